@@ -8,9 +8,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from dermtriage.train.augment import augment
+from dermtriage.train.augment import framed_view
 from dermtriage.train.checkpoint import Header
 from dermtriage.train.data import Images
+from dermtriage.train.lessons import Lessons
 from dermtriage.train.recipe import Recipe
 
 
@@ -44,21 +45,25 @@ def draw_rates(header: Header) -> NDArray[np.float64]:
     return np.asarray(rates * counts.sum() / (rates @ counts))
 
 
-class Batches(torch.utils.data.Dataset[tuple[Tensor, Tensor]]):
-    def __init__(self, images: Images, header: Header) -> None:
-        self.images, self.recipe = images, header.recipe
+class Batches(torch.utils.data.Dataset[tuple[Tensor, ...]]):
+    def __init__(self, images: Images, header: Header, lessons: Lessons | None = None) -> None:
+        self.images, self.recipe, self.lessons = images, header.recipe, lessons
         self.steps = schedule(self.recipe, len(images.labels))
-        self._shares = tuple(draw_rates(header)[images.labels].tolist())
+        shares = draw_rates(header)[images.labels] * images.emphasis
+        self._shares = tuple((shares / shares.mean()).tolist())
 
-    def __getitem__(self, step: int) -> tuple[Tensor, Tensor]:
-        """uint8 images (batch, size, size, 3), and their labels."""
+    def __getitem__(self, step: int) -> tuple[Tensor, ...]:
+        """uint8 images (batch, size, size, 3), their labels, and any lessons' logits and maps."""
         batch, seed = self.recipe.optimizer.batch, self.recipe.seed
         places = (divmod(step * batch + offset, len(self._shares)) for offset in range(batch))
         chosen = [_epoch(self._shares, seed, epoch)[place] for epoch, place in places]
         rng = np.random.default_rng([seed, 1, step])
         size, settings = self.steps[step].size, self.recipe.augmentation
-        views = [augment(self.images.pixels[index], size, settings, rng) for index in chosen]
-        return torch.from_numpy(np.stack(views)), torch.from_numpy(self.images.labels[chosen])
+        framed = (framed_view(self.images.pixels[index], size, settings, rng) for index in chosen)
+        views, frames = zip(*framed, strict=True)
+        lesson = self.lessons.moved(chosen, frames, size // 32) if self.lessons else []
+        labels = self.images.labels[chosen]
+        return torch.from_numpy(np.stack(views)), torch.from_numpy(labels), *lesson
 
 
 @lru_cache(2)

@@ -23,6 +23,8 @@ from dermtriage.train.recipe import Recipe
 class Images:
     pixels: list[Pixels]
     labels: NDArray[np.int64]
+    #: A factor on how often each is drawn.
+    emphasis: NDArray[np.float64] | float = 1.0
 
 
 def divide(examples: Sequence[Example], validation: str) -> tuple[list[Example], list[Example]]:
@@ -73,7 +75,9 @@ def load_images(examples: Sequence[Example], header: Header) -> Images:
     with ThreadPoolExecutor(4) as pool:
         loaded = pool.map(lambda example: prepare(example.path, preprocessing), examples)
         pixels = list(tqdm(loaded, "reading", len(examples), leave=False, disable=None))
-    return Images(pixels, np.array(encode(examples, header.classes), np.int64))
+    factors = {name.casefold(): factor for name, factor in header.recipe.loss.sources.items()}
+    emphasis = [factors.get(e.attributes.get("source", "").casefold(), 1.0) for e in examples]
+    return Images(pixels, np.array(encode(examples, header.classes), np.int64), np.array(emphasis))
 
 
 def _fits(examples: Sequence[Example], header: Header) -> bool:

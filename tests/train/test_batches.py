@@ -1,10 +1,13 @@
+import dataclasses
+
+import cv2
 import numpy as np
 import torch
 
-from dermtriage.train.augment import augment
+from dermtriage.train.augment import _fine_colour, augment
 from dermtriage.train.batches import Batches
 from dermtriage.train.checkpoint import Header
-from dermtriage.train.data import Images
+from dermtriage.train.data import Images, describe, load_images
 from dermtriage.train.recipe import Augmentation, load_recipe
 from tests.toy import toy_image
 
@@ -40,3 +43,27 @@ def test_every_artefact_at_once_leaves_the_lesion_and_the_source():
     assert np.median(view[40:56, 40:56]) < 0.7 * np.median(image[:20])
     assert view[0, 0].max() < 60, "a lens ring darkens the corners"
     assert np.array_equal(image, toy_image("NV"))
+
+
+def test_a_source_is_drawn_as_often_as_the_recipe_says(spots):
+    examples = [
+        dataclasses.replace(e, attributes={"source": "follow-up" if e.label == "NV" else "clinic"})
+        for e in spots[1]
+    ]
+    changes = ["loss.sources={Follow-Up=0.25}", "stages=[{epochs=30,size=32}]"]
+    header = describe(load_recipe(spots[0] / "recipe.toml", changes), examples, None)
+    drawn = Batches(load_images(examples[:12], header), header)
+    labels = torch.cat([drawn[step][1] for step in range(60)])
+    assert abs((labels == 1).sum() - 360 * 0.25 / 2.25) < 10
+
+
+def test_fine_colour_changes_single_pixels_colour_and_not_their_light():
+    image = toy_image("NV")
+    for seed in range(4):
+        view = _fine_colour(image, 4, np.random.default_rng(seed))
+        change = np.subtract(
+            *(cv2.cvtColor(x, cv2.COLOR_RGB2YCrCb) for x in (view, image)), dtype=int
+        )
+        assert np.abs(change[..., 0]).max() <= 1
+        assert change[..., 1:].std() > 0.3
+        assert np.abs(change.mean((0, 1))).max() < 0.2

@@ -29,7 +29,7 @@ class Site(nn.Module):
 class BayesianNetwork(nn.Module):
     """An encoder, a global pool, one hidden layer and a classifier, with dropout between."""
 
-    #: The model of timm's whose ImageNet weights fit `encoder`.
+    #: The published model whose pretrained weights fit `encoder`.
     imagenet: ClassVar[str]
     #: The sites of each preset placement.
     placements: ClassVar[dict[str, tuple[str, ...]]]
@@ -50,6 +50,10 @@ class BayesianNetwork(nn.Module):
         """Normalised images (N, 3, H, W) to each stage's map, then the map that the head reads."""
         raise NotImplementedError
 
+    def pool(self, features: Tensor) -> Tensor:
+        """The last map (N, width, H, W) to (N, width)."""
+        return features.mean((2, 3))
+
     def head(self, pooled: Tensor, masks: Masks | None = None) -> Tensor:
         """Pooled features (N, width) to logits (N, classes)."""
         hidden = torch.relu(self.hidden(pooled))
@@ -58,7 +62,12 @@ class BayesianNetwork(nn.Module):
 
     def forward(self, images: Tensor, masks: Masks | None = None) -> Tensor:
         """uint8 RGB images (N, H, W, 3) to logits (N, classes)."""
-        return self.head(self.stages(normalize(images), masks)[-1].mean((2, 3)), masks)
+        return self.explain(images, masks)[0]
+
+    def explain(self, images: Tensor, masks: Masks | None = None) -> tuple[Tensor, Tensor]:
+        """The logits, and the map that the head read."""
+        features = self.stages(normalize(images), masks)[-1]
+        return self.head(self.pool(features), masks), features
 
 
 def normalize(images: Tensor) -> Tensor:
