@@ -32,7 +32,7 @@ def densenet(graph: Graph, x: str, layers: Any) -> str:
         x = graph.dropout(x, f"block{index}")
         if index < 4:
             conv = getattr(layers, f"transition{index}").conv
-            pooled = graph.pool("AveragePool", x, 2)
+            pooled = graph.pool("AveragePool", graph.tap(x), 2)
             x = graph.conv(pooled, conv, standards[index][: conv.out_channels])
     return x
 

@@ -113,9 +113,10 @@ def _extent(flags: NDArray[np.bool_]) -> tuple[int, int]:
 
 def _cells(pixels: Pixels) -> Any:
     """A coarse picture, without hairs or specks."""
-    rows, columns = (np.arange(1, 8 * GRID, 2) * side // (8 * GRID) for side in pixels.shape[:2])
-    fine = pixels[rows].take(columns, 1)
-    return cv2.medianBlur(cv2.resize(fine, (GRID, GRID), interpolation=cv2.INTER_AREA), 3)
+    if (sides := pixels.shape[:2]) != (4 * GRID, 4 * GRID):
+        rows, columns = (np.arange(1, 8 * GRID, 2) * side // (8 * GRID) for side in sides)
+        pixels = pixels[rows].take(columns, 1)
+    return cv2.medianBlur(cv2.resize(pixels, (GRID, GRID), interpolation=cv2.INTER_AREA), 3)
 
 
 def _marks(cells: Any, inside: NDArray[np.bool_], percent: int) -> NDArray[np.bool_]:
