@@ -60,11 +60,15 @@ def test_a_transformer_teaches_a_run_that_resumes_exactly_and_is_itself_not_expo
     assert all(torch.equal(resumed.weights[key], whole.weights[key]) for key in whole.weights)
 
 
-def test_the_transformer_sees_every_patch_only_outside_training():
-    network = build_network("dinov2_small", 3, "head", 0.1)
-    images = torch.zeros(2, 64, 64, 3, dtype=torch.uint8)
-    assert network.train().explain(images)[1].shape == (2, 384, 1, 80)
-    assert network.eval().explain(images)[1].shape == (2, 384, 16, 16)
+@torch.no_grad()
+def test_the_transformers_map_is_repeatable_and_changes_where_the_picture_does():
+    torch.manual_seed(0)
+    network = build_network("dinov2_small", 3, "head", 0.1).eval()
+    images = torch.full((2, 224, 224, 3), 128, dtype=torch.uint8)
+    images[1, 56:84, 140:168] = 0
+    maps = network.explain(images)[1]
+    assert torch.equal(maps, network.explain(images)[1])
+    assert divmod((maps[1] - maps[0]).norm(dim=0).argmax().item(), 8) == (2, 5)
 
 
 def test_a_map_weight_with_no_teacher_is_refused():

@@ -50,10 +50,6 @@ class BayesianNetwork(nn.Module):
         """Normalised images (N, 3, H, W) to each stage's map, then the map that the head reads."""
         raise NotImplementedError
 
-    def pool(self, features: Tensor) -> Tensor:
-        """The last map (N, width, H, W) to (N, width)."""
-        return features.mean((2, 3))
-
     def head(self, pooled: Tensor, masks: Masks | None = None) -> Tensor:
         """Pooled features (N, width) to logits (N, classes)."""
         hidden = torch.relu(self.hidden(pooled))
@@ -67,7 +63,7 @@ class BayesianNetwork(nn.Module):
     def explain(self, images: Tensor, masks: Masks | None = None) -> tuple[Tensor, Tensor]:
         """The logits, and the map that the head read."""
         features = self.stages(normalize(images), masks)[-1]
-        return self.head(self.pool(features), masks), features
+        return self.head(features.mean((2, 3)), masks), features
 
 
 def normalize(images: Tensor) -> Tensor:

@@ -11,13 +11,14 @@ from timm.models.vision_transformer import checkpoint_filter_fn
 from torch import Tensor, nn
 from torch.nn import functional
 
-from dermtriage.train.networks.base import BayesianNetwork, Masks
+from dermtriage.train.networks.base import BayesianNetwork, Masks, normalize
 
 SIDE, PATCH = 224, 14
 GRID = SIDE // PATCH
-#: How many of the 256 patches a training view keeps: it is then three times cheaper.
-KEPT = 80
-#: A patch counts less the further it lies from the centre, with this spread in frame widths.
+#: A training view keeps this many of its 256 patches, which is three times cheaper. Outside
+#: training, a few fixed draws are averaged.
+KEPT, DRAWS = 80, 3
+#: The spread of the kept patches round the centre, in frame widths.
 SPREAD = 0.3
 #: The published weights' names, and timm's.
 NAMES = {
@@ -38,7 +39,6 @@ class DinoV2Small(BayesianNetwork):
 
     imagenet = "facebook/dinov2-small"
     placements: ClassVar = {"head": ("hidden",)}
-    focus: Tensor
 
     def __init__(self, classes: int, rates: Mapping[str, float], pretrained: bool = False) -> None:
         super().__init__(384, classes, rates)
@@ -54,25 +54,36 @@ class DinoV2Small(BayesianNetwork):
             part.requires_grad_(True)
         for block in self.encoder.blocks:
             block.attn.fused_attn = False  # On a CPU, the fused kernel is the slower one.
-        line = (-(((torch.arange(GRID) + 0.5) / GRID - 0.5) ** 2) / (2 * SPREAD**2)).softmax(0)
-        self.register_buffer("focus", line.outer(line).flatten(), persistent=False)
 
-    def stages(self, x: Tensor, masks: Masks | None) -> list[Tensor]:
-        """One map, of the patches. While training it is a single row, of those that were kept."""
+    def explain(self, images: Tensor, masks: Masks | None = None) -> tuple[Tensor, Tensor]:
+        """Shown every patch at once, it would answer worse than it does from the few it knows."""
         layers = self.encoder
-        x = functional.interpolate(x, (SIDE, SIDE), mode="bicubic")
+        x = functional.interpolate(normalize(images), (SIDE, SIDE), mode="bicubic")
         patches = layers.patch_embed(x) + layers.pos_embed[:, 1:]
-        if self.training:
-            kept = torch.multinomial(self.focus.expand(len(x), -1), KEPT)
-            patches = patches.take_along_dim(kept[..., None], 1)
         first = (layers.cls_token + layers.pos_embed[:, :1]).expand(len(x), -1, -1)
-        patches = layers.norm(layers.blocks(torch.cat([first, patches], 1)))[:, 1:]
-        return [patches.mT.unflatten(2, (1 if self.training else GRID, -1))]
+        draws = [_draw(len(x))] if self.training else _draw(DRAWS, seed=0)[:, None]
+        seen = []
+        for kept in draws:
+            tokens = patches.take_along_dim(kept.to(x.device)[..., None], 1)
+            seen.append(layers.norm(layers.blocks(torch.cat([first, tokens], 1)))[:, 1:])
+        features = torch.cat(seen, 1)
+        # Each cell of the map is a mean of the kept patches that lie nearest.
+        gaps = torch.cdist(_centres(GRID // 2), _centres(GRID)[torch.cat([*draws], 1)])
+        cells = (-0.5 * (gaps * GRID) ** 2).softmax(2).to(features) @ features
+        logits = self.head(self.standardize(features.mean(1)), masks)
+        return logits, cells.mT.unflatten(2, (GRID // 2, -1))
 
-    def pool(self, features: Tensor) -> Tensor:
-        pooled = super().pool(features) if self.training else features.flatten(2) @ self.focus
-        standard: Tensor = self.standardize(pooled)
-        return standard
+
+def _centres(side: int) -> Tensor:
+    line = (torch.arange(side) + 0.5) / side - 0.5
+    return torch.cartesian_prod(line, line)
+
+
+def _draw(count: int, seed: int | None = None) -> Tensor:
+    """(count, KEPT) patches, mostly central ones."""
+    chances = (-0.5 * (_centres(GRID).norm(dim=1) / SPREAD) ** 2).softmax(0)
+    generator = None if seed is None else torch.Generator().manual_seed(seed)
+    return torch.multinomial(chances.expand(count, -1), KEPT, generator=generator)
 
 
 def _renamed(published: dict[str, Tensor]) -> dict[str, Tensor]:
