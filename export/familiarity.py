@@ -64,10 +64,7 @@ def write_distance(graph: Graph, features: str, whitening: Whitening) -> None:
         "Mul", graph.op("MatMul", scaled, directions), graph.constant(whitening.shrink)
     )
     white = graph.op("Sub", scaled, graph.op("Gemm", excess, directions, transB=1))
-    # Not ReduceL2: OpenVINO keeps in FP32 whatever reaches an output without a matrix product,
-    # and that would be every concatenation of the prefix.
-    square = graph.op("Gemm", white, white, transB=1)
-    graph.op("Sqrt", graph.op("Reshape", square, graph.integers(1)), output="distance")
+    graph.op("ReduceL2", white, axes=[1], keepdims=0, output="distance")
 
 
 def _halve(image: Pixels) -> Pixels:

@@ -1,7 +1,7 @@
 """A teacher's answers for the whole training images, stored once and moved with each view.
 
-A slow teacher then costs one pass in all. Its feature map says far more about an image than its
-answer does, so a student that learns both is much less quick to overfit.
+A slow teacher then costs one pass in all. Its feature map is stored too, since that says far more
+about an image than its answer does.
 """
 
 from collections.abc import Callable, Sequence

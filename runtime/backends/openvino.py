@@ -39,6 +39,7 @@ class OpenVinoBackend:
             has_bf16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
             options["INFERENCE_PRECISION_HINT"] = "bf16" if has_bf16 else "f32"
             graph = _with_masks(core.read_model(model.content), masks)
+            _free_prefix(graph)
             self._request = core.compile_model(graph, "CPU", options).create_infer_request()
         except RuntimeError as error:
             raise BackendError(f"OpenVINO cannot load the model: {_one_line(error)}") from error
@@ -66,6 +67,19 @@ def _with_masks(graph: Any, masks: Masks) -> Any:
             graph.remove_parameter(parameter)
     graph.validate_nodes_and_infer_types()
     return graph
+
+
+def _free_prefix(graph: Any) -> None:
+    """Take the distance's norm by a matrix product.
+
+    OpenVINO keeps in FP32 whatever reaches an output without one, and through the distance's
+    features that would be every concatenation of the prefix.
+    """
+    norm = graph.output("distance").node.input_value(0)
+    if norm.node.get_type_name() == "ReduceL2":
+        ops, white = openvino.opset13, norm.node.input_value(0)
+        square = ops.reshape(ops.matmul(white, white, False, True), [1], False)
+        norm.replace(ops.sqrt(square).output(0))
 
 
 def _one_line(error: Exception) -> str:

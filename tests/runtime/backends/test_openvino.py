@@ -36,3 +36,10 @@ def test_threads_get_the_answers_that_they_get_alone(openvino):
     with ThreadPoolExecutor(4) as pool:
         together = [answer.probabilities for answer in pool.map(openvino.assess, images)]
     assert together == [openvino.assess(image).probabilities for image in images]
+
+
+def test_the_whole_network_concatenates_in_one_precision(openvino):
+    nodes = openvino._backend._request.get_compiled_model().get_runtime_model().get_ops()
+    joins = [node for node in nodes if node.rt_info["layerType"].astype(str) == "Concatenation"]
+    assert len(joins) > 80
+    assert len({str(node.get_output_element_type(0)) for node in joins}) == 1
