@@ -34,7 +34,7 @@ def compress(image: Pixels, quality: int) -> Pixels:
 
 def _fine_colour(image: Pixels, amount: float, rng: np.random.Generator) -> Pixels:
     """A JPEG keeps colour at half size. A picture scaled down from a larger one has it in full."""
-    colours = cv2.cvtColor(image.astype(np.float32), cv2.COLOR_RGB2YCrCb)
+    colours = np.asarray(cv2.cvtColor(image.astype(np.float32), cv2.COLOR_RGB2YCrCb), np.float32)
     light = colours[..., :1]
     detail = light - cv2.GaussianBlur(light, (0, 0), 1)[..., None]
     grain = rng.standard_normal((*image.shape[:2], 2), np.float32)

@@ -160,7 +160,7 @@ class Learner:
     def _build_optimizers(self) -> list[torch.optim.Optimizer]:
         settings, network = self.header.recipe.optimizer, self.network
         encoder = [p for p in network.encoder.parameters() if p.requires_grad]
-        head = [*network.hidden.parameters(), *network.classifier.parameters()]
+        head: list[Tensor] = [*network.hidden.parameters(), *network.classifier.parameters()]
         if self.header.recipe.loss.teacher_map_weight:
             head.append(self._bridge)
         optimizers: list[torch.optim.Optimizer] = []
