@@ -58,12 +58,11 @@ def test_a_source_is_drawn_as_often_as_the_recipe_says(spots):
 
 
 def test_fine_colour_changes_single_pixels_colour_and_not_their_light():
-    image = toy_image("NV")
+    image = toy_image("NV") // 4 + 96  # Far from 0 and 255, where clipping would change the light.
     for seed in range(4):
         view = _fine_colour(image, 4, np.random.default_rng(seed))
-        change = np.subtract(
-            *(cv2.cvtColor(x, cv2.COLOR_RGB2YCrCb) for x in (view, image)), dtype=int
-        )
+        after, before = (cv2.cvtColor(np.float32(x), cv2.COLOR_RGB2YCrCb) for x in (view, image))
+        change = after - before
         assert np.abs(change[..., 0]).max() <= 1
         assert change[..., 1:].std() > 0.3
         assert np.abs(change.mean((0, 1))).max() < 0.2
