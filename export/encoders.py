@@ -95,6 +95,7 @@ def efficientnet(graph: Graph, x: str, layers: Any) -> str:
 
 ENCODERS: dict[str, Callable[[Graph, str, Any], str]] = {
     "densenet169": densenet,
+    "densenet121": densenet,
     "resnet50": resnet,
     "resnet16": resnet,
     "vgg16": vgg,

@@ -13,7 +13,6 @@ from dermtriage.evaluation import calibration
 from dermtriage.evaluation.labels import Example
 from dermtriage.evaluation.scores import Scores, encode_for, score
 from dermtriage.export.convert import convert
-from dermtriage.export.encoders import ENCODERS
 from dermtriage.export.familiarity import familiar_features, fit_whitening
 from dermtriage.export.fidelity import fidelity
 from dermtriage.export.graph import Graph
@@ -62,10 +61,6 @@ def export_model(
     if not (1 <= passes <= MAX_PASSES and 0 <= seed < 2**64):
         raise InputError(f"passes must be from 1 to {MAX_PASSES}, and the seed from 0 to 2^64 - 1")
     header, network = checkpoint.header, checkpoint.network()
-    if (architecture := header.recipe.network.architecture) not in ENCODERS:
-        raise InputError(
-            f"a {architecture} cannot be exported: use it as another run's loss.teacher"
-        )
     training, validation = divide(examples, header.recipe.data.validation)
     metadata = _describe(header, find_sites(network, header.recipe.network.size), passes, seed)
     encode_for(metadata, validation)  # An unknown label is named before the slow part.

@@ -3,27 +3,17 @@
 import cv2
 import numpy as np
 
-from dermtriage.runtime.types import Floats, Pixels
+from dermtriage.runtime.types import Pixels
 from dermtriage.train.recipe import Augmentation
 
 
 def augment(image: Pixels, size: int, settings: Augmentation, rng: np.random.Generator) -> Pixels:
     """A random `size` x `size` view of a square RGB image."""
-    return framed_view(image, size, settings, rng)[0]
-
-
-def framed_view(
-    image: Pixels, size: int, settings: Augmentation, rng: np.random.Generator
-) -> tuple[Pixels, Floats]:
-    """A view, and the 2x3 matrix from its points to the image's, with both spanning -1 to 1."""
-    if settings.fine_colour:
-        image = _fine_colour(image, settings.fine_colour, rng)
-    image, frame = _geometry(image, size, settings, rng)
-    image = _colour(image, settings, rng)
+    image = _colour(_geometry(image, size, settings, rng), settings, rng)
     for artefact in (_hair, _ink, _lens_ring, _blur, _jpeg):
         if rng.random() < settings.artefacts:
             image = artefact(image, rng)
-    return image, frame
+    return image
 
 
 def compress(image: Pixels, quality: int) -> Pixels:
@@ -32,19 +22,7 @@ def compress(image: Pixels, quality: int) -> Pixels:
     return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB), np.uint8)
 
 
-def _fine_colour(image: Pixels, amount: float, rng: np.random.Generator) -> Pixels:
-    """A JPEG keeps colour at half size. A picture scaled down from a larger one has it in full."""
-    colours = np.asarray(cv2.cvtColor(image.astype(np.float32), cv2.COLOR_RGB2YCrCb), np.float32)
-    light = colours[..., :1]
-    detail = light - cv2.GaussianBlur(light, (0, 0), 1)[..., None]
-    grain = rng.standard_normal((*image.shape[:2], 2), np.float32)
-    colours[..., 1:] += amount * rng.random() * (grain + detail * rng.uniform(-0.3, 0.3, 2))
-    return np.asarray(cv2.cvtColor(colours, cv2.COLOR_YCrCb2RGB).round().clip(0, 255), np.uint8)
-
-
-def _geometry(
-    image: Pixels, size: int, settings: Augmentation, rng: np.random.Generator
-) -> tuple[Pixels, Floats]:
+def _geometry(image: Pixels, size: int, settings: Augmentation, rng: np.random.Generator) -> Pixels:
     # Scale by area averaging first, as serving does: a warp alone would alias.
     side = round(size * np.exp(rng.uniform(*np.log(settings.zoom))))
     interpolation = cv2.INTER_AREA if side < len(image) else cv2.INTER_CUBIC
@@ -54,11 +32,7 @@ def _geometry(
     matrix[:, 2] += (size - side) / 2 + rng.uniform(-1, 1, 2) * settings.shift * size
     flags = cv2.INTER_CUBIC if angle % 90 else cv2.INTER_NEAREST
     view = cv2.warpAffine(scaled, matrix, (size, size), flags=flags, borderMode=cv2.BORDER_REFLECT)
-    mirror = -1 if rng.random() < 0.5 else 1
-    back = cv2.invertAffineTransform(matrix)
-    centre = (2 * back @ [(size - 1) / 2, (size - 1) / 2, 1] + 1) / side - 1
-    frame = np.column_stack([back[:, :2] * [mirror, 1] * size / side, centre])
-    return np.ascontiguousarray(view[:, ::mirror], np.uint8), frame.astype(np.float32)
+    return np.ascontiguousarray(view[:, ::-1] if rng.random() < 0.5 else view, np.uint8)
 
 
 def _colour(image: Pixels, settings: Augmentation, rng: np.random.Generator) -> Pixels:

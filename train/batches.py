@@ -5,13 +5,13 @@ from functools import lru_cache
 
 import numpy as np
 import torch
+from msgspec.structs import replace
 from numpy.typing import NDArray
 from torch import Tensor
 
-from dermtriage.train.augment import framed_view
+from dermtriage.train.augment import augment
 from dermtriage.train.checkpoint import Header
 from dermtriage.train.data import Images
-from dermtriage.train.lessons import Lessons
 from dermtriage.train.recipe import Recipe
 
 
@@ -22,6 +22,7 @@ class Step:
     #: The factor on the learning rates.
     rate: float
     validate: bool
+    zoom: float = 1.0
 
 
 def schedule(recipe: Recipe, images: int) -> list[Step]:
@@ -32,7 +33,7 @@ def schedule(recipe: Recipe, images: int) -> list[Step]:
         for done, rate in enumerate(np.linspace(*stage.rate, count, endpoint=False).tolist(), 1):
             warmup = min(1, (len(steps) + 1) / (recipe.optimizer.warmup_steps + 1))
             validate = done == count or (recipe.keep == "best" and done % epoch == 0)
-            steps.append(Step(index, stage.size, rate * warmup, validate))
+            steps.append(Step(index, stage.size, rate * warmup, validate, stage.zoom))
     return steps
 
 
@@ -45,25 +46,24 @@ def draw_rates(header: Header) -> NDArray[np.float64]:
     return np.asarray(rates * counts.sum() / (rates @ counts))
 
 
-class Batches(torch.utils.data.Dataset[tuple[Tensor, ...]]):
-    def __init__(self, images: Images, header: Header, lessons: Lessons | None = None) -> None:
-        self.images, self.recipe, self.lessons = images, header.recipe, lessons
+class Batches(torch.utils.data.Dataset[tuple[Tensor, Tensor]]):
+    def __init__(self, images: Images, header: Header) -> None:
+        self.images, self.recipe = images, header.recipe
         self.steps = schedule(self.recipe, len(images.labels))
         shares = draw_rates(header)[images.labels] * images.emphasis
         self._shares = tuple((shares / shares.mean()).tolist())
 
-    def __getitem__(self, step: int) -> tuple[Tensor, ...]:
-        """uint8 images (batch, size, size, 3), their labels, and any lessons' logits and maps."""
+    def __getitem__(self, step: int) -> tuple[Tensor, Tensor]:
+        """uint8 images (batch, size, size, 3), and their labels."""
         batch, seed = self.recipe.optimizer.batch, self.recipe.seed
         places = (divmod(step * batch + offset, len(self._shares)) for offset in range(batch))
         chosen = [_epoch(self._shares, seed, epoch)[place] for epoch, place in places]
         rng = np.random.default_rng([seed, 1, step])
-        size, settings = self.steps[step].size, self.recipe.augmentation
-        framed = (framed_view(self.images.pixels[index], size, settings, rng) for index in chosen)
-        views, frames = zip(*framed, strict=True)
-        lesson = self.lessons.moved(chosen, frames, size // 32) if self.lessons else []
-        labels = self.images.labels[chosen]
-        return torch.from_numpy(np.stack(views)), torch.from_numpy(labels), *lesson
+        size, zoom = self.steps[step].size, self.steps[step].zoom
+        low, high = self.recipe.augmentation.zoom
+        settings = replace(self.recipe.augmentation, zoom=(low * zoom, high * zoom))
+        views = [augment(self.images.pixels[index], size, settings, rng) for index in chosen]
+        return torch.from_numpy(np.stack(views)), torch.from_numpy(self.images.labels[chosen])
 
 
 @lru_cache(2)

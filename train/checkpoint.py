@@ -21,7 +21,6 @@ LAST, KEPT, EXAMPLES, METRICS = (
     "examples.csv",
     "metrics.jsonl",
 )
-LESSONS = "lessons.safetensors"
 
 
 class Header(msgspec.Struct, kw_only=True):

@@ -1,7 +1,5 @@
 """One network with its loss and optimisers: what a training step changes."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -48,9 +46,6 @@ class Learner:
         for module in filter(None, (network, teacher)):
             module.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._frozen = [self._freeze(name) for name in header.recipe.network.frozen]
-        # Turns the network's last map into the teacher's. It serves in training alone.
-        widths = [each.hidden.in_features for each in (teacher or network, network)]
-        self._bridge = torch.zeros(widths, device=device, requires_grad=True)
         self._optimizers = self._build_optimizers()
         self._groups = [(g, g["lr"]) for each in self._optimizers for g in each.param_groups]
         self._scaler = torch.amp.GradScaler(device.type, enabled=precision == torch.float16)
@@ -63,18 +58,15 @@ class Learner:
             for values in (offsets, weights)
         )
 
-    def learn(
-        self, images: Tensor, labels: Tensor, rate: float, lesson: Sequence[Tensor] = ()
-    ) -> float:
+    def learn(self, images: Tensor, labels: Tensor, rate: float) -> float:
         """Take one step, at `rate` times the learning rates. Returns the loss."""
         self.network.train()
         for part in self._frozen:
             part.eval()
         for group, base in self._groups:
             group["lr"] = base * rate
-        for optimizer in self._optimizers:
-            optimizer.zero_grad()
-        loss = self._loss(*(each.to(self.device) for each in (images, labels, *lesson)))
+        self.network.zero_grad()
+        loss = self._loss(images.to(self.device), labels.to(self.device))
         if not loss.isfinite():
             raise ModelError("the loss is no longer a number; lower the learning rates")
         self._scaler.scale(loss).backward()
@@ -87,13 +79,7 @@ class Learner:
     def predict(self, images: Tensor) -> Tensor:
         """Logits, with dropout off."""
         self.network.eval()
-        return torch.cat([self._run(self.network, part)[0].cpu() for part in images.split(16)])
-
-    @torch.no_grad()
-    def teach(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        """The teacher's logits and last map."""
-        assert self.teacher is not None
-        return self._run(self.teacher, images)
+        return torch.cat([self._logits(self.network, part).cpu() for part in images.split(16)])
 
     def checkpoint(self) -> Checkpoint:
         self.header.loss_scale = self._scaler.state_dict()
@@ -103,17 +89,12 @@ class Learner:
             for parameter, values in optimizer.state_dict()["state"].items()
             for name, value in values.items()
         }
-        if self.header.recipe.loss.teacher_map_weight:
-            state["bridge"] = self._bridge.detach()
         return Checkpoint(self.header, self.network.state_dict(), state)
 
     def restore(self, checkpoint: Checkpoint) -> None:
         """Take up the optimisers' state."""
         states = [optimizer.state_dict() for optimizer in self._optimizers]
         for key, value in checkpoint.optimizer.items():
-            if key == "bridge":
-                self._bridge.detach().copy_(value)
-                continue
             which, parameter, name = key.split("/")
             states[int(which)]["state"].setdefault(int(parameter), {})[name] = value
         for optimizer, state in zip(self._optimizers, states, strict=True):
@@ -122,34 +103,26 @@ class Learner:
         if checkpoint.header.loss_scale:
             self._scaler.load_state_dict(checkpoint.header.loss_scale)
 
-    def _run(self, network: BayesianNetwork, images: Tensor) -> tuple[Tensor, Tensor]:
+    def _logits(self, network: BayesianNetwork, images: Tensor) -> Tensor:
         mixed = self.precision != torch.float32
         with torch.autocast(self.device.type, self.precision if mixed else None, mixed):
-            logits, features = network.explain(images.to(self.device))
-        return logits.float(), features.float()
+            logits: Tensor = network(images.to(self.device))
+        return logits.float()
 
-    def _loss(self, images: Tensor, labels: Tensor, *lesson: Tensor) -> Tensor:
+    def _loss(self, images: Tensor, labels: Tensor) -> Tensor:
         settings = self.header.recipe.loss
-        logits, features = self._run(self.network, images)
-        logits = logits + self._offsets
+        logits = self._logits(self.network, images) + self._offsets
         loss = functional.cross_entropy(
             logits, labels, self._weights, label_smoothing=settings.label_smoothing
         )
         if self.teacher is None:
             return loss
-        taught, wanted = lesson or self.teach(images)
+        with torch.no_grad():
+            taught = self._logits(self.teacher, images) + self._offsets
         heat = settings.teacher_temperature
-        student, teacher = (
-            (each / heat).log_softmax(1) for each in (logits, taught + self._offsets)
-        )
+        student, teacher = ((each / heat).log_softmax(1) for each in (logits, taught))
         divergence = functional.kl_div(student, teacher, reduction="batchmean", log_target=True)
-        loss = loss.lerp(divergence * heat**2, settings.teacher_weight)
-        if not lesson:
-            return loss
-        features = functional.adaptive_avg_pool2d(features, wanted.shape[-1])
-        error = torch.einsum("ts,nshw->nthw", self._bridge, features) - wanted
-        # The variance leaves out each channel's offset, so the bridge needs no bias.
-        return loss + settings.teacher_map_weight * error.var((0, 2, 3)).mean()
+        return loss.lerp(divergence * heat**2, settings.teacher_weight)
 
     def _freeze(self, name: str) -> nn.Module:
         parts = dict(self.network.encoder.named_children())
@@ -160,13 +133,11 @@ class Learner:
     def _build_optimizers(self) -> list[torch.optim.Optimizer]:
         settings, network = self.header.recipe.optimizer, self.network
         encoder = [p for p in network.encoder.parameters() if p.requires_grad]
-        head: list[Tensor] = [*network.hidden.parameters(), *network.classifier.parameters()]
-        if self.header.recipe.loss.teacher_map_weight:
-            head.append(self._bridge)
+        head = [*network.hidden.parameters(), *network.classifier.parameters()]
         optimizers: list[torch.optim.Optimizer] = []
-        if settings.muon_rate and (kernels := [p for p in encoder if p.ndim > 1]):
+        if settings.muon_rate and (kernels := [p for p in encoder if p.ndim == 4]):
             optimizers.append(Muon(kernels, settings.muon_rate, self.precision))
-            encoder = [p for p in encoder if p.ndim == 1]
+            encoder = [p for p in encoder if p.ndim < 4]
         groups = [
             {
                 "params": [p for p in part if (p.ndim > 1) == decays],

@@ -8,7 +8,7 @@ from torch import Tensor
 
 
 class Muon(torch.optim.Optimizer):
-    """For kernels and matrices: each step moves one by about `lr` times its own size.
+    """For convolution kernels: each step moves one by about `lr` times its own size.
 
     PyTorch's own Muon takes only matrices, and computes in bfloat16 even where that is emulated.
     """

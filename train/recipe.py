@@ -49,9 +49,7 @@ class Loss(Section, frozen=True):
     balance: Share = 0.0
     #: A further factor on how often the named classes are drawn, where there are such classes.
     emphasis: dict[str, Positive] = {}
-    #: A factor on how often the images of the named sources are drawn, whatever their class.
-    sources: dict[str, Positive] = {}
-    #: How much of the classes' re-balancing the logits undo.
+    #: How much of that re-balancing the logits undo.
     prior_correction: Share = 1.0
     class_weights: bool = False
     label_smoothing: Share = 0.0
@@ -59,12 +57,8 @@ class Loss(Section, frozen=True):
     teacher: str | None = None
     teacher_weight: Share = 0.5
     teacher_temperature: Positive = 2.0
-    #: If set, the teacher sees each image once instead, and its last map is learnt at this weight.
-    teacher_map_weight: Amount = 0.0
-
-    def __post_init__(self) -> None:
-        if self.teacher_map_weight and not self.teacher:
-            raise ValueError("teacher_map_weight needs a teacher")
+    #: A factor on how often the images of the named sources are drawn, whatever their class.
+    sources: dict[str, Positive] = {}
 
 
 class Optimizer(Section, frozen=True):
@@ -72,7 +66,7 @@ class Optimizer(Section, frozen=True):
     learning_rate: Positive = 1e-3
     #: If set, the encoder's learning rate, where it should be gentler than the new layers'.
     encoder_rate: Positive | None = None
-    #: If set, Muon trains the encoder's kernels and matrices at this rate, and AdamW the rest.
+    #: If set, Muon trains the convolutions at this rate, and AdamW the rest.
     muon_rate: Positive | None = None
     weight_decay: Amount = 0.0
     warmup_steps: Annotated[int, Meta(ge=0)] = 0
@@ -85,8 +79,6 @@ class Augmentation(Section, frozen=True):
     saturation: Amount = 0.2
     contrast: Amount = 0.0
     white_balance: Amount = 0.0
-    #: The most detail, in grey levels, that is added to the colour of single pixels.
-    fine_colour: Amount = 0.0
     #: The chance of each of hair, ink, a lens ring, blur and JPEG loss.
     artefacts: Share = 0.0
 
@@ -96,6 +88,8 @@ class Stage(Section, frozen=True):
     size: Size = 224
     #: The factor on the learning rates at the stage's start and end, linear between.
     rate: tuple[Amount, Amount] = (1.0, 1.0)
+    #: A factor on the augmentation's zoom. A small view can then be a crop, and keep its detail.
+    zoom: Positive = 1.0
 
 
 class Recipe(Section, frozen=True):

@@ -22,7 +22,6 @@ from dermtriage.train.checkpoint import (
     EXAMPLES,
     KEPT,
     LAST,
-    LESSONS,
     METRICS,
     Checkpoint,
     Header,
@@ -30,7 +29,6 @@ from dermtriage.train.checkpoint import (
 )
 from dermtriage.train.data import Images, describe, divide, load_images
 from dermtriage.train.learner import Learner, pick_device, pick_precision
-from dermtriage.train.lessons import take_lessons
 from dermtriage.train.networks import dropout_rates
 from dermtriage.train.recipe import Recipe
 from dermtriage.train.start import load_start, load_teacher, starting_network
@@ -94,9 +92,7 @@ def _train(recipe: Recipe, examples: Sequence[Example], folder: Path, options: O
         learner.restore(last)
     else:
         _save(learner, folder)
-    stored = recipe.loss.teacher_map_weight
-    lessons = take_lessons(learner.teach, training.pixels, folder / LESSONS) if stored else None
-    _loop(learner, Batches(training, header, lessons), validation, folder, options)
+    _loop(learner, Batches(training, header), validation, folder, options)
     return header
 
 
@@ -121,10 +117,10 @@ def _loop(
     saved, spent, losses = time.monotonic(), header.cpu_seconds - time.process_time(), []
     pause = 0.1 if sys.stderr.isatty() else 30
     with tqdm(loader, "training", len(steps), initial=header.step, mininterval=pause) as progress:
-        for images, labels, *lesson in progress:
+        for images, labels in progress:
             step = steps[header.step]
             torch.manual_seed(header.recipe.seed * 2**32 + header.step)
-            losses.append(learner.learn(images, labels, step.rate, lesson))
+            losses.append(learner.learn(images, labels, step.rate))
             progress.set_postfix(loss=f"{np.mean(losses[-50:]):.3f}", refresh=False)
             header.step, header.cpu_seconds = header.step + 1, spent + time.process_time()
             if step.validate:

@@ -9,9 +9,10 @@ from dermtriage.runtime.model import load_model
 from dermtriage.train.batches import Batches
 from dermtriage.train.checkpoint import Checkpoint, Header, load_checkpoint
 from dermtriage.train.data import Images
+from dermtriage.train.deepen import deepen
 from dermtriage.train.graft import graft
 from dermtriage.train.networks import BayesianNetwork, build_network
-from dermtriage.train.networks.densenet import DenseNet169
+from dermtriage.train.networks.densenet import DenseNet121, DenseNet169
 from dermtriage.train.networks.resnet import ResNet16
 from dermtriage.train.recipe import Recipe
 from dermtriage.train.restore import restore
@@ -61,7 +62,9 @@ def starting_network(header: Header, start: Checkpoint | None, images: Images) -
         source.classifier = classifier
     if type(source) is type(network):
         network.load_state_dict(source.state_dict())
-    elif isinstance(source, ResNet16) and isinstance(network, DenseNet169):
+    elif type(source) is DenseNet121 and type(network) is DenseNet169:
+        deepen(network, source)
+    elif type(source) is ResNet16 and type(network) is DenseNet169:
         graft(network, source, _views(images, header))
     else:
         kind = start.header.recipe.network.architecture

@@ -1,10 +1,9 @@
 import dataclasses
 
-import cv2
 import numpy as np
 import torch
 
-from dermtriage.train.augment import _fine_colour, augment
+from dermtriage.train.augment import augment
 from dermtriage.train.batches import Batches
 from dermtriage.train.checkpoint import Header
 from dermtriage.train.data import Images, describe, load_images
@@ -57,12 +56,11 @@ def test_a_source_is_drawn_as_often_as_the_recipe_says(spots):
     assert abs((labels == 1).sum() - 360 * 0.25 / 2.25) < 10
 
 
-def test_fine_colour_changes_single_pixels_colour_and_not_their_light():
-    image = toy_image("NV") // 4 + 96  # Far from 0 and 255, where clipping would change the light.
-    for seed in range(4):
-        view = _fine_colour(image, 4, np.random.default_rng(seed))
-        after, before = (cv2.cvtColor(np.float32(x), cv2.COLOR_RGB2YCrCb) for x in (view, image))
-        change = after - before
-        assert np.abs(change[..., 0]).max() <= 1
-        assert change[..., 1:].std() > 0.3
-        assert np.abs(change.mean((0, 1))).max() < 0.2
+def test_a_stage_that_zooms_shows_a_crop(spots):
+    picture = np.zeros((64, 64, 3), np.uint8)
+    picture[24:40, 24:40] = 200
+    changes = ["stages=[{epochs=1,size=32},{epochs=1,size=32,zoom=2}]", "augmentation.shift=0"]
+    header = describe(load_recipe(spots[0] / "recipe.toml", changes), spots[1], None)
+    drawn = Batches(Images([picture] * 6, np.zeros(6, np.int64)), header)
+    lit = [(drawn[step][0] > 100).float().mean() for step in (0, 1)]
+    np.testing.assert_allclose(lit, [1 / 16, 1 / 4], rtol=0.15)

@@ -2,8 +2,7 @@
 
 from dermtriage.runtime.errors import InputError
 from dermtriage.train.networks.base import BayesianNetwork
-from dermtriage.train.networks.densenet import DenseNet169
-from dermtriage.train.networks.dinov2 import DinoV2Small
+from dermtriage.train.networks.densenet import DenseNet121, DenseNet169
 from dermtriage.train.networks.efficientnet import EfficientNetB0
 from dermtriage.train.networks.resnet import ResNet16, ResNet50
 from dermtriage.train.networks.vgg import VGG16
@@ -12,20 +11,19 @@ __all__ = ["ARCHITECTURES", "BayesianNetwork", "build_network", "dropout_rates"]
 
 ARCHITECTURES: dict[str, type[DenseNet169 | ResNet50 | VGG16 | EfficientNetB0]] = {
     "densenet169": DenseNet169,
+    "densenet121": DenseNet121,
     "resnet50": ResNet50,
     "resnet16": ResNet16,
     "vgg16": VGG16,
     "efficientnet_b0": EfficientNetB0,
 }
-#: These, and the networks that train but cannot be exported.
-TRAINABLE = {**ARCHITECTURES, "dinov2_small": DinoV2Small}
 
 
 def dropout_rates(architecture: str, placement: str, rate: float) -> dict[str, float]:
     """The rate at each site of a preset placement."""
-    if architecture not in TRAINABLE:
-        raise InputError(f"architecture {architecture!r} is not one of {', '.join(TRAINABLE)}")
-    placements = TRAINABLE[architecture].placements
+    if architecture not in ARCHITECTURES:
+        raise InputError(f"architecture {architecture!r} is not one of {', '.join(ARCHITECTURES)}")
+    placements = ARCHITECTURES[architecture].placements
     if placement not in placements:
         raise InputError(f"placement {placement!r} is not one of {', '.join(placements)}")
     if not 0 <= rate < 1:
@@ -37,4 +35,4 @@ def build_network(
     architecture: str, classes: int, placement: str, rate: float, pretrained: bool = False
 ) -> BayesianNetwork:
     rates = dropout_rates(architecture, placement, rate)
-    return TRAINABLE[architecture](classes, rates, pretrained)
+    return ARCHITECTURES[architecture](classes, rates, pretrained)

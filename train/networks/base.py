@@ -29,7 +29,7 @@ class Site(nn.Module):
 class BayesianNetwork(nn.Module):
     """An encoder, a global pool, one hidden layer and a classifier, with dropout between."""
 
-    #: The published model whose pretrained weights fit `encoder`.
+    #: The model of timm's whose ImageNet weights fit `encoder`.
     imagenet: ClassVar[str]
     #: The sites of each preset placement.
     placements: ClassVar[dict[str, tuple[str, ...]]]
@@ -58,12 +58,7 @@ class BayesianNetwork(nn.Module):
 
     def forward(self, images: Tensor, masks: Masks | None = None) -> Tensor:
         """uint8 RGB images (N, H, W, 3) to logits (N, classes)."""
-        return self.explain(images, masks)[0]
-
-    def explain(self, images: Tensor, masks: Masks | None = None) -> tuple[Tensor, Tensor]:
-        """The logits, and the map that the head read."""
-        features = self.stages(normalize(images), masks)[-1]
-        return self.head(features.mean((2, 3)), masks), features
+        return self.head(self.stages(normalize(images), masks)[-1].mean((2, 3)), masks)
 
 
 def normalize(images: Tensor) -> Tensor:

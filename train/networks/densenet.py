@@ -1,4 +1,4 @@
-"""DenseNet-169, with a dropout site after each dense block."""
+"""DenseNets, with a dropout site after each dense block."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -17,6 +17,7 @@ class DenseNet169(BayesianNetwork):
     """
 
     imagenet = "densenet169.tv_in1k"
+    width = 1664
     placements: ClassVar = {
         "paper": ("block1", "block2", "block3", "block4", "hidden"),
         "late": ("block3", "block4", "hidden"),
@@ -24,7 +25,7 @@ class DenseNet169(BayesianNetwork):
     }
 
     def __init__(self, classes: int, rates: Mapping[str, float], pretrained: bool = False) -> None:
-        super().__init__(1664, classes, rates)
+        super().__init__(self.width, classes, rates)
         self.encoder: Any = timm.create_model(self.imagenet, pretrained=pretrained).features
 
     def stages(self, x: Tensor, masks: Masks | None) -> list[Tensor]:
@@ -38,3 +39,10 @@ class DenseNet169(BayesianNetwork):
             x = transition.conv(functional.avg_pool2d(x, 2))
         maps.append(layers.norm5(layers.denseblock4(x)))
         return [*maps, self.sites["block4"](maps[-1], masks)]
+
+
+class DenseNet121(DenseNet169):
+    """The same with 24 fewer layers in the last two blocks. `deepen` adds them."""
+
+    imagenet = "densenet121.tv_in1k"
+    width = 1024
