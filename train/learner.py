@@ -8,6 +8,7 @@ from torch.nn import functional
 from dermtriage.runtime.errors import BackendError, InputError, ModelError
 from dermtriage.train.batches import draw_rates
 from dermtriage.train.checkpoint import Checkpoint, Header
+from dermtriage.train.mixing import mix
 from dermtriage.train.muon import Muon
 from dermtriage.train.networks import BayesianNetwork
 
@@ -65,6 +66,9 @@ class Learner:
             part.eval()
         for group, base in self._groups:
             group["lr"] = base * rate
+        if chance := self.header.recipe.augmentation.mixing:
+            targets = functional.one_hot(labels, len(self.header.classes)).float()
+            images, labels = mix(images, targets, chance)
         self.network.zero_grad()
         loss = self._loss(images.to(self.device), labels.to(self.device))
         if not loss.isfinite():

@@ -81,6 +81,8 @@ class Augmentation(Section, frozen=True):
     white_balance: Amount = 0.0
     #: The chance of each of hair, ink, a lens ring, blur and JPEG loss.
     artefacts: Share = 0.0
+    #: The chance that part of another image is laid over a view, and its label mixed in.
+    mixing: Share = 0.0
 
 
 class Stage(Section, frozen=True):

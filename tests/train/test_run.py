@@ -60,7 +60,7 @@ def test_a_killed_run_resumes_to_the_very_same_weights(spots, tmp_path):
             *(sys.executable, "-m", "dermtriage.cli", "train", folder / "labels.csv"),
             *("--recipe", folder / "recipe.toml", "--out", tmp_path / name, "--device", "cpu"),
             *("--set", "stages=[{epochs=5,size=32}]", "--set", "optimizer.muon_rate=0.01"),
-            *("--checkpoint-seconds", "0"),
+            *("--set", "augmentation.mixing=0.5", "--checkpoint-seconds", "0"),
         ]
         return list(map(str, words))
 
