@@ -31,21 +31,22 @@ def test_it_classifies_the_validation_split(classifier, data):
     folder = data / "ham10000"
     examples = apply_split(read_labels(folder / "HAM10000_metadata.csv"), folder / "split.csv")
     sample = select(examples, ["fold0"])[::8]
-    assert np.mean([classifier.assess(e.path).label == e.label for e in sample]) >= 0.78
+    assert np.mean([classifier.assess(e.path).label == e.label for e in sample]) >= 0.8
 
 
-def test_a_full_size_file_and_its_small_copy_get_one_label_and_no_cancer_is_accepted(
+def test_a_full_size_file_and_its_small_copy_get_one_answer_and_no_cancer_is_accepted(
     classifier, data
 ):
-    gaps = []  # A few are large: the model card lists that among the known failures.
+    gaps = []
     for example in read_labels(data / "originals"):
         copy = data / "ham10000" / "images" / example.path.name
         large, small = (classifier.assess(path) for path in (example.path, copy))
-        assert large.label == small.label
+        assert (large.label, large.status) == (small.label, small.status)
         if example.label in classifier.metadata.malignant:
-            assert (large.status, small.status) == ("refer", "refer")
+            assert large.status == "refer"
         gaps.append(np.abs(large.samples.mean(0) - small.samples.mean(0)).max())
     assert np.median(gaps) < 0.05
+    assert max(gaps) < 0.15
 
 
 def test_another_clinics_melanomas_are_not_accepted_and_few_pictures_are_sent_back(
