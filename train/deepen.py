@@ -9,6 +9,7 @@ from dermtriage.train.networks.densenet import DenseNet121, DenseNet169
 def deepen(network: DenseNet169, source: DenseNet121) -> None:
     """The added layers keep their random weights, and are read with zero weight at first."""
     narrow, wide = (each.encoder.transition3.conv.out_channels for each in (source, network))
+    network.prune_like(source.state_dict())
     weights = network.state_dict()
     for name, known in source.state_dict().items():
         target = weights[name]

@@ -31,6 +31,8 @@ class Network(Section, frozen=True):
     frozen: tuple[str, ...] = ()
     size: Size = 224
     resize: Literal["area", "bicubic"] = "area"
+    #: If set, each layer of a DenseNet's last block is first pruned from 128 units to this many.
+    bottleneck: Count | None = None
 
 
 class Data(Section, frozen=True):

@@ -55,9 +55,19 @@ def starting_network(header: Header, start: Checkpoint | None, images: Images) -
             f"the ImageNet weights of {spec.architecture} could not be downloaded from Hugging "
             "Face; try again online, or set network.start to `bundled` or `random`"
         ) from error
-    if start is None:
-        return network
-    source, classifier = start.network(), network.classifier
+    if start:
+        _take_weights(network, header, start, images)
+    if spec.bottleneck:
+        if not isinstance(network, DenseNet169):
+            raise InputError(f"network.bottleneck is for a DenseNet, not a {spec.architecture}")
+        network.prune(spec.bottleneck)
+    return network
+
+
+def _take_weights(
+    network: BayesianNetwork, header: Header, start: Checkpoint, images: Images
+) -> None:
+    spec, source, classifier = header.recipe.network, start.network(), network.classifier
     if list(start.header.classes) != list(header.classes):
         source.classifier = classifier
     if type(source) is type(network):
@@ -69,7 +79,6 @@ def starting_network(header: Header, start: Checkpoint | None, images: Images) -
     else:
         kind = start.header.recipe.network.architecture
         raise InputError(f"a {spec.architecture} cannot start from {spec.start}, a {kind}")
-    return network
 
 
 def _views(images: Images, header: Header) -> torch.Tensor:

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from dermtriage.train.networks.base import BayesianNetwork, Masks
+from dermtriage.train.networks.pruning import prune
 
 
 class DenseNet169(BayesianNetwork):
@@ -27,6 +28,20 @@ class DenseNet169(BayesianNetwork):
     def __init__(self, classes: int, rates: Mapping[str, float], pretrained: bool = False) -> None:
         super().__init__(self.width, classes, rates)
         self.encoder: Any = timm.create_model(self.imagenet, pretrained=pretrained).features
+
+    def prune(self, units: int) -> None:
+        """Narrow the bottlenecks of the last block, which `late` runs once for each pass."""
+        for layer in self.encoder.denseblock4.values():
+            prune(layer, units)
+
+    def prune_like(self, weights: Mapping[str, Tensor]) -> None:
+        if (kernel := weights.get("encoder.denseblock4.denselayer1.conv1.weight")) is not None:
+            self.prune(len(kernel))
+
+    def load_state_dict(self, state_dict: Mapping[str, Any], *args: Any, **kwargs: Any) -> Any:
+        """Takes pruned weights too."""
+        self.prune_like(state_dict)
+        return super().load_state_dict(state_dict, *args, **kwargs)
 
     def stages(self, x: Tensor, masks: Masks | None) -> list[Tensor]:
         layers, maps = self.encoder, []
