@@ -23,7 +23,7 @@ class Outputs(NamedTuple):
 class Settings:
     #: The most CPU threads to use. With None, the backend chooses.
     threads: int | None = None
-    #: Where engines are kept. With None, the user's cache folder.
+    #: Where engines are kept. With None, TensorRT uses the user's cache, and OpenVINO keeps none.
     cache_dir: Path | None = None
     #: Told what a slow start is doing, and the share done where that is known.
     progress: Callable[[str, float | None], None] | None = None

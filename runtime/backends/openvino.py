@@ -1,5 +1,7 @@
 """OpenVINO on the CPU: in bfloat16 where the processor has it, and in INT8 for an INT8 file."""
 
+import hashlib
+import logging
 import sys
 import threading
 from typing import Any
@@ -7,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from dermtriage.runtime.backends.base import Outputs, Settings
+from dermtriage.runtime.backends.cache import CachedEngine
 from dermtriage.runtime.backends.heap import trim_heap
 from dermtriage.runtime.errors import BackendError, DeviceError
 from dermtriage.runtime.masks import Masks
@@ -23,28 +26,18 @@ finally:
     if _blocked:
         del sys.modules[_CONVERTER]
 
+log = logging.getLogger(__name__)
+
 
 class OpenVinoBackend:
     name = "openvino"
 
     def __init__(self, model: Model, masks: Masks, settings: Settings) -> None:
-        options = {
-            "PERFORMANCE_HINT": "LATENCY",
-            "INFERENCE_NUM_THREADS": settings.threads or 0,
-            "ENABLE_CPU_PINNING": False,
-        }
         try:
-            core = openvino.Core()
-            # Left alone, OpenVINO takes FP16 on Arm, which can overflow.
-            has_bf16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-            options["INFERENCE_PRECISION_HINT"] = "bf16" if has_bf16 else "f32"
-            graph = _with_masks(core.read_model(model.content), masks)
-            _free_prefix(graph)
-            self._request = core.compile_model(graph, "CPU", options).create_infer_request()
+            self._request = _compiled(model, masks, settings).create_infer_request()
         except RuntimeError as error:
             raise BackendError(f"OpenVINO cannot load the model: {_one_line(error)}") from error
         self._lock = threading.Lock()
-        del graph
         trim_heap()
 
     def run(self, image: Pixels) -> Outputs:
@@ -57,6 +50,37 @@ class OpenVinoBackend:
 
     def close(self) -> None:
         self._request = None
+
+
+def _compiled(model: Model, masks: Masks, settings: Settings) -> Any:
+    """The compiled graph: from `cache_dir` if one is named and has it, and kept there if not."""
+    core = openvino.Core()
+    abilities = core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    options = {
+        "PERFORMANCE_HINT": "LATENCY",
+        "INFERENCE_NUM_THREADS": settings.threads or 0,
+        "ENABLE_CPU_PINNING": False,
+        # Left alone, OpenVINO takes FP16 on Arm, which can overflow.
+        "INFERENCE_PRECISION_HINT": "bf16" if "BF16" in abilities else "f32",
+    }
+    cached = None
+    if settings.cache_dir:
+        drawn = hashlib.sha256(b"".join(mask.tobytes() for mask in masks.values())).hexdigest()
+        library = f"OpenVINO {openvino.get_version()}, masks {drawn}"
+        device = f"{core.get_property('CPU', 'FULL_DEVICE_NAME')} {abilities}"
+        passes = next(map(len, masks.values()), 1)
+        cached = CachedEngine(settings.cache_dir, model.id, passes, library, device)
+        if plan := cached.read():
+            try:
+                return core.import_model(plan, "CPU", options)
+            except RuntimeError as error:
+                log.warning("%s is stale, and is built again: %s", cached.path, _one_line(error))
+    graph = _with_masks(core.read_model(model.content), masks)
+    _free_prefix(graph)
+    compiled = core.compile_model(graph, "CPU", options)
+    if cached:
+        cached.keep(compiled.export_model().getvalue())
+    return compiled
 
 
 def _with_masks(graph: Any, masks: Masks) -> Any:

@@ -54,7 +54,7 @@ def session(backend, model, cache_dir, *pictures):
         except ImageError:
             return {"label": "error"}
 
-    with Classifier(model or None, backend, cache_dir=cache_dir, threads=2) as classifier:
+    with Classifier(model or None, backend, cache_dir=cache_dir or None, threads=2) as classifier:
         selftest(classifier)
         alone = [answer(picture) for picture in pictures]
         with ThreadPoolExecutor(4) as pool:

@@ -77,9 +77,9 @@ def host(traced, tmp_path):
     for name, content in files.items():
         (tmp_path / name).write_bytes(content)
 
-    def run(backend, model="toy.onnx", pictures=LABELS, read_only=False):
+    def run(backend, model="toy.onnx", pictures=LABELS, read_only=False, cache="cache"):
         script = Path(__file__).with_name("firmware_host.py")
-        done = traced(tmp_path, script, backend, model, "cache", *pictures, read_only=read_only)
+        done = traced(tmp_path, script, backend, model, cache, *pictures, read_only=read_only)
         [report] = done.out.splitlines()
         seen = SimpleNamespace(**json.loads(report), writes=done.writes)
         assert (done.err, done.sockets, seen.changed) == ("", [], [])
@@ -97,19 +97,23 @@ def test_the_trace_shows_a_socket_and_a_write(traced, tmp_path):
 
 @pytest.mark.parametrize("read_only", [False, True], ids=["writable", "read-only"])
 @pytest.mark.parametrize("backend", ["cpu", OPENVINO])
-def test_on_the_cpu_it_leaves_no_trace(host, backend, read_only):
-    seen = host(backend, read_only=read_only)
+def test_on_the_cpu_with_no_cache_named_it_leaves_no_trace(host, backend, read_only):
+    seen = host(backend, read_only=read_only, cache="")
     assert (seen.backend, seen.labels, seen.writes) == (backend, list(LABELS.values()), [])
     assert not {"onnx", "torch", "PySide6", "scipy", "matplotlib"} & set(seen.imported)
 
 
-def test_an_engine_is_written_only_to_the_cache_and_then_serves_read_only(host, tmp_path):
-    pytest.importorskip("cuda.bindings")
-    first, second = host("tensorrt"), host("tensorrt", read_only=True)
+@pytest.mark.parametrize("backend", ["tensorrt", OPENVINO])
+def test_an_engine_is_written_only_to_the_cache_and_then_serves_read_only(host, tmp_path, backend):
+    if backend == "tensorrt":
+        pytest.importorskip("cuda.bindings")
+    first, second = host(backend), host(backend, read_only=True)
     paths = {tmp_path / path for line in first.writes for path in re.findall('"(.*?)"', line)}
     assert paths
     assert all(path.is_relative_to(tmp_path / "cache") for path in paths)
-    assert (first.builds, second.builds, second.writes) == (1, 0, [])
+    assert second.writes == []
+    if backend == "tensorrt":
+        assert (first.builds, second.builds) == (1, 0)
     assert first.labels == second.labels == list(LABELS.values())
 
 

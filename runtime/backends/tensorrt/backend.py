@@ -11,8 +11,8 @@ import numpy as np
 
 from dermtriage.runtime.backends import probe
 from dermtriage.runtime.backends.base import Outputs, Settings
+from dermtriage.runtime.backends.cache import CachedEngine
 from dermtriage.runtime.backends.check import check, default_masks
-from dermtriage.runtime.backends.tensorrt.cache import CachedEngine
 from dermtriage.runtime.backends.tensorrt.device import open_device
 from dermtriage.runtime.backends.tensorrt.library import load_library
 from dermtriage.runtime.backends.tensorrt.runner import Runner
@@ -78,7 +78,7 @@ class TensorRtBackend:
         plan = build_engine(model, passes, settings)
         with ExitStack() as held:
             runner = held.enter_context(closing(self._checked(plan, model, masks)))
-            self._keep(cached, plan)
+            cached.keep(plan)
             held.pop_all()
         return runner
 
@@ -92,13 +92,6 @@ class TensorRtBackend:
                 held.pop_all()
                 return runner
         return Runner(self._library, self._device, plan, masks)
-
-    def _keep(self, cached: CachedEngine, plan: bytes) -> None:
-        try:
-            cached.write(plan)
-        except OSError as error:
-            folder = cached.path.parent
-            log.warning("the engine is not kept in %s: %s", folder, error.strerror)
 
 
 @contextmanager

@@ -43,3 +43,35 @@ def test_the_whole_network_concatenates_in_one_precision(openvino):
     joins = [node for node in nodes if node.rt_info["layerType"].astype(str) == "Concatenation"]
     assert len(joins) > 80
     assert len({str(node.get_output_element_type(0)) for node in joins}) == 1
+
+
+def samples(**options):
+    with Classifier(toy_model(), "openvino", **options) as opened:
+        return opened.assess(toy_image("BKL")).samples.tobytes()
+
+
+def test_a_kept_engine_serves_only_its_own_masks_and_gives_the_same_answers(tmp_path):
+    ways = [{}, {"seed": 1}, {"passes": 3}]
+    wanted = [samples(**way) for way in ways]
+    assert len(set(wanted)) == 3
+    assert [samples(cache_dir=tmp_path, **way) for way in ways] == wanted
+    kept = {path: path.stat().st_ino for path in tmp_path.iterdir()}
+    assert len(kept) == 3
+    assert [samples(cache_dir=tmp_path, **way) for way in ways] == wanted
+    assert {path: path.stat().st_ino for path in tmp_path.iterdir()} == kept
+
+
+@pytest.mark.parametrize("damage", [lambda b: b"", lambda b: b[:-9], lambda b: b[:-9] + b"x" * 9])
+def test_a_damaged_engine_is_built_again(tmp_path, damage):
+    wanted = samples(cache_dir=tmp_path)
+    [path] = tmp_path.iterdir()
+    path.write_bytes(damaged := damage(path.read_bytes()))
+    assert samples(cache_dir=tmp_path) == wanted
+    assert path.read_bytes() != damaged
+
+
+def test_a_kept_engine_obeys_a_later_thread_limit(tmp_path):
+    samples(cache_dir=tmp_path)
+    with Classifier(toy_model(), "openvino", cache_dir=tmp_path, threads=1) as opened:
+        compiled = opened._backend._request.get_compiled_model()
+        assert compiled.get_property("INFERENCE_NUM_THREADS") == 1
