@@ -12,7 +12,7 @@ import numpy as np
 
 from dermtriage.cli.options import add_backend, add_model
 from dermtriage.runtime import Classifier
-from dermtriage.runtime.folders import find_images
+from dermtriage.runtime.read.folders import find_images
 
 
 def main() -> None:

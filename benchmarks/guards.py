@@ -17,10 +17,10 @@ from typing import Any
 import cv2
 import numpy as np
 
-from dermtriage.runtime.guards import Guards, measure
-from dermtriage.runtime.images import read_image
 from dermtriage.runtime.metadata import Preprocessing
-from dermtriage.runtime.preprocess import View, inspect
+from dermtriage.runtime.prepare.guards import Guards, measure
+from dermtriage.runtime.prepare.preprocess import View, inspect
+from dermtriage.runtime.read.images import read_image
 from dermtriage.runtime.types import ImageSource, Pixels
 
 Spoiler = Callable[[Pixels, np.random.Generator], Any]

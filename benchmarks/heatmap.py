@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from sample import open_sample, sample_parser
 
 from dermtriage.runtime import Classifier
-from dermtriage.runtime.preprocess import View
+from dermtriage.runtime.prepare.preprocess import View
 
 CELLS = 2
 

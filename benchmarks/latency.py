@@ -20,7 +20,7 @@ from timing import hardware, in_turns, jpeg, medians
 
 from dermtriage.cli.options import add_backend, add_model
 from dermtriage.runtime import Classifier, DermtriageError
-from dermtriage.runtime.preprocess import prepare
+from dermtriage.runtime.prepare.preprocess import prepare
 
 SWEEP = (1, 2, 5, 10, 20, 50, 100)
 

@@ -23,9 +23,9 @@ from timing import hardware, jpeg, medians
 
 from dermtriage.cli.options import add_model
 from dermtriage.runtime import BackendError, Classifier
-from dermtriage.runtime.backends import BACKENDS
-from dermtriage.runtime.backends.ort import onnxruntime
 from dermtriage.runtime.model import Model, load_model
+from dermtriage.runtime.run.backends import BACKENDS
+from dermtriage.runtime.run.backends.ort import onnxruntime
 
 Call = Callable[[], object]
 EAGER, OURS, SIDE = "eager PyTorch", "dermtriage", 2048

@@ -24,7 +24,7 @@ from dermtriage.export.quantize import Quantization, QuantizedGraph
 from dermtriage.export.rounding import round_kernel
 from dermtriage.runtime import Classifier
 from dermtriage.runtime.model import Model, load_model, seal
-from dermtriage.runtime.reference import reference_image
+from dermtriage.runtime.run.reference import reference_image
 from dermtriage.train.restore import restore
 from dermtriage.train.sampling import find_sites
 

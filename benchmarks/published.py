@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from dermtriage.runtime.model import Model
-from dermtriage.runtime.reference import reference_image
+from dermtriage.runtime.run.reference import reference_image
 from dermtriage.train.networks.base import normalize
 from dermtriage.train.restore import restore
 

@@ -20,7 +20,7 @@ import numpy as np
 from dermtriage.records import SITES, Capture, Lesion, Pathology, Patient, Records, rows
 from dermtriage.records.cases import class_names, now
 from dermtriage.runtime import Classifier
-from dermtriage.runtime.reference import reference_image
+from dermtriage.runtime.run.reference import reference_image
 
 PER_LESION, PER_PATIENT = 2, 6
 NOTE = "Noticed by the patient some months ago. It has grown a little, and sometimes itches."

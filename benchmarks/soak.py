@@ -18,7 +18,7 @@ from timing import SAMPLE, hardware, jpeg
 
 from dermtriage.cli.options import add_backend, add_model
 from dermtriage.runtime import Classifier
-from dermtriage.runtime.folders import find_images
+from dermtriage.runtime.read.folders import find_images
 
 FIRST_ANSWER = """
 import time

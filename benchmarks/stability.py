@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from sample import open_sample, sample_parser
 
-from dermtriage.runtime.images import read_image
+from dermtriage.runtime.read.images import read_image
 from dermtriage.runtime.types import Pixels
 
 

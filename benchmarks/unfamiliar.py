@@ -20,7 +20,7 @@ from sklearn.datasets import load_sample_images
 from dermtriage.cli.options import add_model
 from dermtriage.evaluation.labels import read_labels
 from dermtriage.runtime import Classifier
-from dermtriage.runtime.images import read_image
+from dermtriage.runtime.read.images import read_image
 from dermtriage.runtime.types import ImageSource, Pixels
 
 SIZE, SHAPE = (600, 450), (450, 600, 3)

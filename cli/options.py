@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
-from dermtriage.runtime.backends import BACKENDS
+from dermtriage.runtime.run.backends import BACKENDS
 
 if TYPE_CHECKING:
     from dermtriage.evaluation.labels import Example

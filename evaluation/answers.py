@@ -9,7 +9,7 @@ from dermtriage.evaluation import metrics
 from dermtriage.evaluation.bootstrap import estimate, resample
 from dermtriage.evaluation.metrics import Indices, RiskCoverage
 from dermtriage.evaluation.scores import Scores
-from dermtriage.runtime import uncertainty
+from dermtriage.runtime.decide import uncertainty
 from dermtriage.runtime.metadata import Metadata
 from dermtriage.runtime.types import Floats
 

@@ -11,9 +11,10 @@ from scipy import optimize
 from dermtriage.evaluation.bounds import allowed_misses, lesions_needed, sensitivity_bound
 from dermtriage.evaluation.labels import BLANKS, Example
 from dermtriage.evaluation.scores import Scores, encode_for
-from dermtriage.runtime import InputError, uncertainty
+from dermtriage.runtime import InputError
+from dermtriage.runtime.decide import uncertainty
+from dermtriage.runtime.decide.policy import decide
 from dermtriage.runtime.metadata import Bound, Calibration, Metadata
-from dermtriage.runtime.policy import decide
 from dermtriage.runtime.types import Floats
 
 #: The shares of the calibration set that are `uncertain`, as in the paper, and `unfamiliar_image`.

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from dermtriage.evaluation.table import Table, read_number, read_table, write_table
 from dermtriage.runtime.errors import InputError
-from dermtriage.runtime.folders import IMAGE_SUFFIXES, find_images
+from dermtriage.runtime.read.folders import IMAGE_SUFFIXES, find_images
 
 HAM10000_CLASSES = ("MEL", "NV", "BCC", "AKIEC", "BKL", "DF", "VASC")
 

@@ -11,7 +11,7 @@ from PIL import Image
 from dermtriage.evaluation import wording
 from dermtriage.evaluation.answers import Section
 from dermtriage.evaluation.labels import HAM10000_CLASSES
-from dermtriage.runtime.images import decode
+from dermtriage.runtime.read.images import decode
 
 #: Mobiny, Singh and Van Nguyen's Bayesian DenseNet-169, on their own split of HAM10000.
 PAPER = {"accuracy": "83.59%", "accuracy_25_referred": "90%", "accuracy_40_referred": "95%"}

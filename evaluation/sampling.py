@@ -9,10 +9,11 @@ from onnx import numpy_helper
 from dermtriage.evaluation import metrics
 from dermtriage.evaluation.answers import Answers, Section, log_losses, measure
 from dermtriage.evaluation.bootstrap import estimate, resample
-from dermtriage.runtime import Classifier, ModelError, uncertainty
+from dermtriage.runtime import Classifier, ModelError
+from dermtriage.runtime.decide import uncertainty
 from dermtriage.runtime.metadata import Metadata, Reference
 from dermtriage.runtime.model import Model, seal
-from dermtriage.runtime.reference import reference_image
+from dermtriage.runtime.run.reference import reference_image
 from dermtriage.runtime.types import Floats
 
 STEPS = (1, 2, 3, 5, 10, 15, 20, 30, 60, 100)

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from dermtriage.evaluation.labels import Example, encode
-from dermtriage.runtime import Classifier, ImageError, uncertainty
+from dermtriage.runtime import Classifier, ImageError
+from dermtriage.runtime.decide import uncertainty
+from dermtriage.runtime.decide.policy import Evidence, Policy, Status, decide, weigh
 from dermtriage.runtime.metadata import Metadata
-from dermtriage.runtime.policy import Evidence, Policy, Status, decide, weigh
-from dermtriage.runtime.preprocess import View
+from dermtriage.runtime.prepare.preprocess import View
 from dermtriage.runtime.types import Floats
 
 

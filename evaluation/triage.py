@@ -11,8 +11,8 @@ from dermtriage.evaluation.answers import Answers, Section
 from dermtriage.evaluation.bootstrap import CONFIDENCE
 from dermtriage.evaluation.groups import Groups
 from dermtriage.evaluation.metrics import Flags, ratio
+from dermtriage.runtime.decide.policy import POLICIES, Policy, decide
 from dermtriage.runtime.metadata import Calibration, Metadata
-from dermtriage.runtime.policy import POLICIES, Policy, decide
 
 CANCERS = ("critical", "other_malignant")
 

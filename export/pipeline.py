@@ -21,11 +21,11 @@ from dermtriage.export.quantize import QuantizedGraph, fit_quantization
 from dermtriage.export.verify import verify
 from dermtriage.runtime import Classifier, InputError, ModelError
 from dermtriage.runtime.classifier import MAX_PASSES
-from dermtriage.runtime.guards import Guards
 from dermtriage.runtime.metadata import Metadata, Preprocessing, Reference, Site
 from dermtriage.runtime.model import Model, seal
-from dermtriage.runtime.preprocess import prepare
-from dermtriage.runtime.reference import reference_image
+from dermtriage.runtime.prepare.guards import Guards
+from dermtriage.runtime.prepare.preprocess import prepare
+from dermtriage.runtime.run.reference import reference_image
 from dermtriage.runtime.types import Floats, Pixels
 from dermtriage.train.checkpoint import Checkpoint, Header
 from dermtriage.train.data import divide

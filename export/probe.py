@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import onnx
 from tqdm import tqdm
 
-from dermtriage.runtime.backends.ort import onnxruntime
-from dermtriage.runtime.masks import draw_masks
 from dermtriage.runtime.metadata import Metadata
+from dermtriage.runtime.run.backends.ort import onnxruntime
+from dermtriage.runtime.run.masks import draw_masks
 from dermtriage.runtime.types import Floats, Pixels
 
 

@@ -12,7 +12,7 @@ from dermtriage.gui.state.sources import Source
 from dermtriage.gui.state.station import Station
 from dermtriage.gui.state.workers import Mailbox
 from dermtriage.gui.widgets.window import Window
-from dermtriage.runtime.folders import IMAGE_SUFFIXES
+from dermtriage.runtime.read.folders import IMAGE_SUFFIXES
 
 
 class _Postman(QObject):

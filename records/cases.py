@@ -10,8 +10,8 @@ from typing import Literal, get_args
 from dermtriage.records import text
 from dermtriage.records.sites import SITES, UNSPECIFIED
 from dermtriage.runtime import Assessment, InputError
+from dermtriage.runtime.decide.policy import Status, most_cautious
 from dermtriage.runtime.metadata import Metadata
-from dermtriage.runtime.policy import Status, most_cautious
 
 Sex = Literal["", "F", "M", "O"]
 #: How a diagnosis was confirmed, in HAM10000's words.

@@ -13,7 +13,7 @@ from dermtriage.records.page import INK, Page, render
 from dermtriage.records.store import Records
 from dermtriage.runtime import NOTICE
 from dermtriage.runtime.files import write_atomically
-from dermtriage.runtime.images import read_image
+from dermtriage.runtime.read.images import read_image
 
 LEFT, WIDTH, COLUMN = 45, 505, 335
 SIDE = LEFT + WIDTH - COLUMN

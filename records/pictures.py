@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from dermtriage.runtime.errors import ImageError
-from dermtriage.runtime.images import MAX_BYTES, read_image
+from dermtriage.runtime.read.images import MAX_BYTES, read_image
 from dermtriage.runtime.types import ImageSource, Pixels
 
 THUMBNAIL = 320

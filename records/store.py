@@ -29,8 +29,8 @@ from dermtriage.records.errors import RecordsError
 from dermtriage.records.files import private_file
 from dermtriage.records.sites import UNSPECIFIED
 from dermtriage.runtime import Assessment, InputError
+from dermtriage.runtime.decide.policy import Status
 from dermtriage.runtime.metadata import Metadata
-from dermtriage.runtime.policy import Status
 from dermtriage.runtime.types import ImageSource
 
 PAGE = 100

@@ -1,5 +1,6 @@
 """A dermoscopic image in; a prediction, its uncertainty, and accept, refer or retake out.
 
+A picture's way is `read`, `prepare`, `run` and `decide`, and `Classifier` leads it through them.
 Research software, not a medical device.
 """
 
@@ -14,6 +15,9 @@ from dermtriage.runtime.errors import (
     MissingExtraError,
     ModelError,
 )
+from dermtriage.runtime.moved import keep_released_names
+
+keep_released_names()
 
 __all__ = [
     "NOTICE",

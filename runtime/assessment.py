@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dermtriage.runtime.policy import Policy, Status
+from dermtriage.runtime.decide.policy import Policy, Status
 from dermtriage.runtime.types import Box, Floats
 
 NOTICE = "Research use only. Not a medical device."

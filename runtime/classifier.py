@@ -11,14 +11,15 @@ from pathlib import Path
 
 import numpy as np
 
-from dermtriage.runtime import preprocess, uncertainty
 from dermtriage.runtime.assessment import Assessment
-from dermtriage.runtime.backends import Backend, Outputs, Settings, open_backend
+from dermtriage.runtime.decide import uncertainty
+from dermtriage.runtime.decide.policy import POLICIES, Policy, decide, weigh
 from dermtriage.runtime.errors import BackendError, DeviceError, ImageError, InputError, ModelError
-from dermtriage.runtime.masks import draw_masks
 from dermtriage.runtime.model import ModelSource, load_model
-from dermtriage.runtime.policy import POLICIES, Policy, decide, weigh
-from dermtriage.runtime.preprocess import View
+from dermtriage.runtime.prepare import preprocess
+from dermtriage.runtime.prepare.preprocess import View
+from dermtriage.runtime.run.backends import Backend, Outputs, Settings, open_backend
+from dermtriage.runtime.run.masks import draw_masks
 from dermtriage.runtime.types import ImageSource, Pixels
 
 MAX_PASSES = 200

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from dermtriage.runtime.guards import Guards
+from dermtriage.runtime.prepare.guards import Guards
 
 FORMAT_VERSION = 1
 

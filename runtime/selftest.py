@@ -8,7 +8,7 @@ from PIL import Image
 from dermtriage.runtime.classifier import Classifier
 from dermtriage.runtime.errors import DermtriageError, DeviceError, InputError, ModelError
 from dermtriage.runtime.model import check_hash
-from dermtriage.runtime.reference import disagreement, reference_image
+from dermtriage.runtime.run.reference import disagreement, reference_image
 
 #: These gave the known answers when they were opened, so a later fault is the device's.
 _CHECKED_AT_LOAD = ("tensorrt", "cuda")

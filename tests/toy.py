@@ -9,11 +9,11 @@ import onnx.parser
 import onnxruntime
 from msgspec.structs import replace
 
-from dermtriage.runtime.guards import Guards
-from dermtriage.runtime.masks import draw_masks
 from dermtriage.runtime.metadata import Bound, Calibration, Metadata, Preprocessing, Reference, Site
 from dermtriage.runtime.model import seal
-from dermtriage.runtime.reference import reference_image
+from dermtriage.runtime.prepare.guards import Guards
+from dermtriage.runtime.run.masks import draw_masks
+from dermtriage.runtime.run.reference import reference_image
 
 COLOURS = {
     "MEL": (40, 30, 45),

@@ -13,7 +13,7 @@ from dermtriage.evaluation.labels import HAM10000_CLASSES, Example, encode
 from dermtriage.evaluation.splits import TEST, check_split, select
 from dermtriage.runtime.errors import InputError
 from dermtriage.runtime.metadata import Preprocessing
-from dermtriage.runtime.preprocess import prepare
+from dermtriage.runtime.prepare.preprocess import prepare
 from dermtriage.runtime.types import Pixels
 from dermtriage.train.checkpoint import Header
 from dermtriage.train.recipe import Recipe

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import torch
 
-from dermtriage.runtime.masks import draw_masks
 from dermtriage.runtime.metadata import Site
+from dermtriage.runtime.run.masks import draw_masks
 from dermtriage.train.networks.base import BayesianNetwork, Masks
 
 

@@ -12,7 +12,8 @@ from msgspec.structs import replace
 
 from dermtriage.evaluation.labels import Example
 from dermtriage.evaluation.splits import TEST
-from dermtriage.runtime import InputError, uncertainty
+from dermtriage.runtime import InputError
+from dermtriage.runtime.decide import uncertainty
 from dermtriage.runtime.files import write_atomically
 from dermtriage.train.checkpoint import load_checkpoint
 from dermtriage.train.data import divide, load_images

@@ -20,7 +20,7 @@ def register(commands: Commands) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from tqdm import tqdm
 
-    from dermtriage.runtime.backends.tensorrt.backend import cached_engine
+    from dermtriage.runtime.run.backends.tensorrt.backend import cached_engine
 
     with tqdm(total=1, bar_format="{l_bar}{bar}| {elapsed}", leave=False, disable=None) as bar:
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from dermtriage.cli.options import Commands, read_examples
 from dermtriage.runtime import InputError
-from dermtriage.runtime.backends import BACKENDS
 from dermtriage.runtime.extras import requires
 from dermtriage.runtime.files import write_atomically
+from dermtriage.runtime.run.backends import BACKENDS
 
 
 def register(commands: Commands) -> None:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from dermtriage.cli.options import Commands, add_backend, add_model
 from dermtriage.runtime import NOTICE, Assessment, Classifier, ImageError
-from dermtriage.runtime.folders import find_images
-from dermtriage.runtime.policy import POLICIES
+from dermtriage.runtime.decide.policy import POLICIES
+from dermtriage.runtime.read.folders import find_images
 
 ROW = "{:{width}}  {:6}  {:{labels}}  {:>11}  {:>10}  {:>11}  {}"
 

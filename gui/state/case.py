@@ -9,7 +9,7 @@ from dermtriage.gui.state.words import _
 from dermtriage.records import Capture, Change, Pathology, Records
 from dermtriage.records.cases import Method
 from dermtriage.runtime import DermtriageError, InputError
-from dermtriage.runtime.policy import Status
+from dermtriage.runtime.decide.policy import Status
 from dermtriage.runtime.types import Pixels
 
 

@@ -10,8 +10,8 @@ from dermtriage.gui.state.workers import Mailbox, Worker
 from dermtriage.runtime import Classifier, DeviceError, ModelError
 from dermtriage.runtime.metadata import Metadata
 from dermtriage.runtime.model import load_model
-from dermtriage.runtime.preprocess import View
-from dermtriage.runtime.reference import reference_image
+from dermtriage.runtime.prepare.preprocess import View
+from dermtriage.runtime.run.reference import reference_image
 from dermtriage.runtime.types import Pixels
 
 #: The least share of critical lesions that a model must promise to refer.

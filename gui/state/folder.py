@@ -6,8 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from dermtriage.runtime import ImageError
-from dermtriage.runtime.folders import find_images
-from dermtriage.runtime.images import read_image
+from dermtriage.runtime.read.folders import find_images
+from dermtriage.runtime.read.images import read_image
 
 POLL = 0.3
 #: Seconds for which an unreadable file may lie unchanged before it is given up as damaged.

@@ -7,7 +7,7 @@ import cv2
 
 from dermtriage.gui.state.words import _
 from dermtriage.runtime import ImageError
-from dermtriage.runtime.images import MAX_BYTES, read_image
+from dermtriage.runtime.read.images import MAX_BYTES, read_image
 from dermtriage.runtime.types import Pixels
 
 #: The longest side at which a file's picture is kept for the screen.

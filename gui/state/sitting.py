@@ -8,7 +8,7 @@ from dermtriage import records
 from dermtriage.gui.state.words import _
 from dermtriage.records.sites import UNSPECIFIED
 from dermtriage.runtime import Assessment
-from dermtriage.runtime.policy import Status, most_cautious
+from dermtriage.runtime.decide.policy import Status, most_cautious
 from dermtriage.runtime.types import Pixels
 
 #: How many captures the strip holds. Older ones are in the records.

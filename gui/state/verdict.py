@@ -6,7 +6,7 @@ from dermtriage.gui.state.engine import Engine
 from dermtriage.gui.state.sitting import Lesion, Outcome, Shot
 from dermtriage.gui.state.words import _, remedy, sentences, status_word
 from dermtriage.runtime import Assessment
-from dermtriage.runtime.policy import Status
+from dermtriage.runtime.decide.policy import Status
 
 
 @dataclass(frozen=True)

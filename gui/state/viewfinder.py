@@ -12,7 +12,7 @@ import numpy as np
 from dermtriage.gui.state.feed import Feed, Frame
 from dermtriage.gui.state.sources import Source
 from dermtriage.runtime import ImageError
-from dermtriage.runtime.preprocess import View
+from dermtriage.runtime.prepare.preprocess import View
 from dermtriage.runtime.types import Floats, Pixels
 
 #: A capture chooses among the frames of this many seconds.

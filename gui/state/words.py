@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from dermtriage.runtime import DermtriageError
-from dermtriage.runtime.policy import Status
+from dermtriage.runtime.decide.policy import Status
 
 _catalogue = gettext.translation("dermtriage", Path(__file__).parents[1] / "locale", fallback=True)
 

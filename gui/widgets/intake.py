@@ -15,7 +15,7 @@ from dermtriage.gui.state.words import _
 from dermtriage.gui.widgets.dialogs import Form, choose_files, choose_folder
 from dermtriage.gui.widgets.parts import caption
 from dermtriage.runtime import InputError
-from dermtriage.runtime.folders import IMAGE_SUFFIXES
+from dermtriage.runtime.read.folders import IMAGE_SUFFIXES
 
 
 class SourceMenu(QMenu):

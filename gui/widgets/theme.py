@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QFont, QPainter, QPalette, QPen, QPolygonF
 from PySide6.QtWidgets import QApplication
 
 from dermtriage.gui.state.settings import Theme
-from dermtriage.runtime.policy import Status
+from dermtriage.runtime.decide.policy import Status
 
 Role = QPalette.ColorRole
 

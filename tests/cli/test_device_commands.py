@@ -6,7 +6,7 @@ import pytest
 
 from dermtriage.cli import main
 from dermtriage.runtime import NOTICE, Classifier
-from dermtriage.runtime.backends import BACKENDS, probe, swap
+from dermtriage.runtime.run.backends import BACKENDS, probe, swap
 from tests.standin.machine import standin
 from tests.toy import toy_model
 

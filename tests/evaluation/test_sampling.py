@@ -4,7 +4,7 @@ import pytest
 from dermtriage.evaluation.sampling import compare, convergence, without_dropout
 from dermtriage.evaluation.wording import figure, finding, verdict
 from dermtriage.runtime import Classifier
-from dermtriage.runtime.reference import disagreement, reference_image
+from dermtriage.runtime.run.reference import disagreement, reference_image
 from tests.evaluation.made import MEL, NV, NV_OR_MEL, answers
 from tests.toy import COLOURS, toy_model
 

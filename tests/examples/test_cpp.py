@@ -14,10 +14,10 @@ from PIL import Image
 
 from benchmarks.guards import SPOILERS
 from dermtriage.runtime import Classifier
-from dermtriage.runtime.guards import Guards, measure
-from dermtriage.runtime.images import read_image
 from dermtriage.runtime.metadata import Site
 from dermtriage.runtime.model import load_model, seal
+from dermtriage.runtime.prepare.guards import Guards, measure
+from dermtriage.runtime.read.images import read_image
 from tests.runtime.pictures import through_lens
 from tests.toy import CALIBRATION, COLOURS, toy_image, toy_model
 

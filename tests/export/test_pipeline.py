@@ -8,10 +8,10 @@ from dermtriage.export import fidelity, quantize
 from dermtriage.export.pipeline import export_model
 from dermtriage.export.verify import verify
 from dermtriage.runtime import Classifier, InputError, ModelError
-from dermtriage.runtime.backends import Settings
-from dermtriage.runtime.backends.tensorrt.build import build_engine
 from dermtriage.runtime.model import load_model
-from dermtriage.runtime.preprocess import prepare
+from dermtriage.runtime.prepare.preprocess import prepare
+from dermtriage.runtime.run.backends import Settings
+from dermtriage.runtime.run.backends.tensorrt.build import build_engine
 from dermtriage.runtime.selftest import selftest
 from dermtriage.train.checkpoint import load_checkpoint
 from dermtriage.train.recipe import load_recipe

@@ -17,7 +17,7 @@ from dermtriage.records import SITES, Capture, Lesion, Order, Pathology, Patient
 from dermtriage.records.cases import class_names
 from dermtriage.records.dicom import datasets, write_dicom
 from dermtriage.runtime import NOTICE, InputError
-from dermtriage.runtime.images import read_image
+from dermtriage.runtime.read.images import read_image
 from tests.records.clinic import (
     DARK,
     MALIGNANT,

@@ -9,7 +9,7 @@ from dermtriage.evaluation.labels import read_labels
 from dermtriage.records import Pathology, export_labelled
 from dermtriage.records.dicom import write_dicom
 from dermtriage.runtime import Classifier, InputError
-from dermtriage.runtime.images import read_image
+from dermtriage.runtime.read.images import read_image
 from tests.records.clinic import (
     DARK,
     MALIGNANT,

@@ -11,7 +11,7 @@ from dermtriage.records.dicom import datasets
 from dermtriage.records.outbox import Outbox
 from dermtriage.records.pacs import PacsSettings, Peer
 from dermtriage.runtime import InputError
-from dermtriage.runtime.images import read_image
+from dermtriage.runtime.read.images import read_image
 from tests.records.clinic import TEXTS, add_capture, add_lesion, encoded, picture
 from tests.records.programs import (
     LOOPBACK,

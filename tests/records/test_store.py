@@ -9,7 +9,7 @@ import pytest
 
 from dermtriage.records import Order, Pathology, Patient, Records, RecordsError
 from dermtriage.runtime import ImageError, InputError
-from dermtriage.runtime.images import read_image
+from dermtriage.runtime.read.images import read_image
 from tests.records.clinic import (
     DARK,
     MALIGNANT,

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageCms
 
-from dermtriage.runtime import ImageError, colour
-from dermtriage.runtime.images import read_image
+from dermtriage.runtime import ImageError
+from dermtriage.runtime.read import colour
+from dermtriage.runtime.read.images import read_image
 from tests.runtime.pictures import display_p3_profile, frame, gap, heic, in_display_p3, saved
 
 pytestmark = pytest.mark.filterwarnings("error")

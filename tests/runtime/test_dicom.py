@@ -8,9 +8,9 @@ from pydicom.encaps import encapsulate
 from pydicom.uid import JPEGBaseline8Bit, RLELossless, SecondaryCaptureImageStorage
 
 from dermtriage.runtime import ImageError
-from dermtriage.runtime.images import read_image
 from dermtriage.runtime.metadata import Preprocessing
-from dermtriage.runtime.preprocess import prepare
+from dermtriage.runtime.prepare.preprocess import prepare
+from dermtriage.runtime.read.images import read_image
 from tests.runtime.pictures import display_p3_profile, frame, gap, in_display_p3, saved
 
 PIXELS = frame(96, 128)

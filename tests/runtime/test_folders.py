@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from dermtriage.runtime.folders import find_images
+from dermtriage.runtime.read.folders import find_images
 
 
 def touch(folder, *names):

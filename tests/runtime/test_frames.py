@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from dermtriage.runtime import ImageError
-from dermtriage.runtime.frames import from_bgr, from_nv12, from_yuyv
+from dermtriage.runtime.read.frames import from_bgr, from_nv12, from_yuyv
 from tests.runtime.pictures import frame, gap
 
 PIXELS = frame(96, 128)

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from benchmarks.guards import SPOILERS, as_frame, look, photograph
-from dermtriage.runtime.guards import Guards, faults, measure
+from dermtriage.runtime.prepare.guards import Guards, faults, measure
 from tests.runtime.pictures import frame
 
 

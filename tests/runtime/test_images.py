@@ -13,8 +13,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
-from dermtriage.runtime import ImageError, images
-from dermtriage.runtime.images import decode, read_image
+from dermtriage.runtime import ImageError
+from dermtriage.runtime.read import images
+from dermtriage.runtime.read.images import decode, read_image
 from tests.runtime.pictures import frame, gap, heic, saved
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -183,7 +184,7 @@ import sys, cv2
 from PIL import Image
 state = lambda: (Image.MAX_IMAGE_PIXELS, cv2.getNumThreads(), "HEIF" in Image.OPEN)
 before = state()
-from dermtriage.runtime.images import read_image
+from dermtriage.runtime.read.images import read_image
 read_image("jpeg")
 assert not {"pillow_heif", "pydicom"} & set(sys.modules)
 read_image("heic")

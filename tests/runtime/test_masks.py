@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from dermtriage.runtime.masks import draw_masks, splitmix64
 from dermtriage.runtime.metadata import Site
+from dermtriage.runtime.run.masks import draw_masks, splitmix64
 
 SITES = (Site("a", 0.2, (7, 31, 31)), Site("b", 0.5, (7, 31, 31)))
 

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dermtriage.runtime.decide.policy import Evidence, decide, most_cautious, weigh
 from dermtriage.runtime.metadata import Calibration
-from dermtriage.runtime.policy import Evidence, decide, most_cautious, weigh
 from tests.toy import CALIBRATION, toy_model
 
 CLEAR = Evidence(0.1, 0.01, 0.01, False, 1.0)

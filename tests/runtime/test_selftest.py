@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from dermtriage.runtime import Classifier, DermtriageError, DeviceError, InputError, ModelError
-from dermtriage.runtime import images as decoder
+from dermtriage.runtime.read import images as decoder
 from dermtriage.runtime.selftest import selftest
 from tests.standin.machine import standin
 from tests.toy import toy_image, toy_model

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from dermtriage.runtime.uncertainty import (
+from dermtriage.runtime.decide.uncertainty import (
     entropy,
     mutual_information,
     normalized_entropy,

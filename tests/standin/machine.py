@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from dermtriage.runtime.backends import probe
+from dermtriage.runtime.run.backends import probe
 from tests.standin import bindings, tensorrt
 from tests.standin.gpu import Gpu
 

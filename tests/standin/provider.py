@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from dermtriage.runtime.backends import probe
-from dermtriage.runtime.backends.ort import onnxruntime
+from dermtriage.runtime.run.backends import probe
+from dermtriage.runtime.run.backends.ort import onnxruntime
 
 CUDA, CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 

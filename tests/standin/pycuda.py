@@ -80,4 +80,4 @@ def install(gpu, monkeypatch):
     )
     add_module(monkeypatch, "pycuda", driver=driver)
     monkeypatch.setitem(sys.modules, "cuda.bindings", None)
-    sys.modules.pop("dermtriage.runtime.backends.tensorrt.with_pycuda", None)
+    sys.modules.pop("dermtriage.runtime.run.backends.tensorrt.with_pycuda", None)

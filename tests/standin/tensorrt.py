@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 import onnx
 
-from dermtriage.runtime.backends.ort import onnxruntime
+from dermtriage.runtime.run.backends.ort import onnxruntime
 from tests.standin.modules import add_module
 
 Severity = enum.IntEnum("Severity", "INTERNAL_ERROR ERROR WARNING", start=0)

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 
 from dermtriage.gui.widgets import theme
 from dermtriage.records import Capture, Records, RecordsError
-from dermtriage.runtime.policy import Status
+from dermtriage.runtime.decide.policy import Status
 
 T = TypeVar("T")
 _ICON = QSize(56, 42)

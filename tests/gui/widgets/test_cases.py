@@ -12,7 +12,7 @@ from dermtriage.gui.widgets.cases import browser
 from dermtriage.gui.widgets.picture import Picture
 from dermtriage.records import Patient
 from dermtriage.runtime import Classifier
-from dermtriage.runtime.images import read_image
+from dermtriage.runtime.read.images import read_image
 from tests.gui.rig import lesion
 from tests.records.programs import pdf_text
 

@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from dermtriage.runtime import BackendError, Classifier, InputError
-from dermtriage.runtime.backends import probe, swap
-from dermtriage.runtime.backends.ort import onnxruntime
+from dermtriage.runtime.run.backends import probe, swap
+from dermtriage.runtime.run.backends.ort import onnxruntime
 from tests.toy import toy_image, toy_model
 
 MODEL = toy_model()

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from dermtriage.runtime import Classifier
-from dermtriage.runtime.backends.probe import AbsentError
+from dermtriage.runtime.run.backends.probe import AbsentError
 from dermtriage.runtime.selftest import selftest
 from tests.toy import COLOURS, toy_image
 

@@ -3,12 +3,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from dermtriage.runtime import Classifier
-from dermtriage.runtime.backends import probe
+from dermtriage.runtime.run.backends import probe
 from dermtriage.runtime.selftest import selftest
 from tests.toy import COLOURS, toy_image, toy_model
 
 # Imported the runtime's way, which keeps its telemetry off.
-pytest.importorskip("dermtriage.runtime.backends.openvino", exc_type=ImportError)
+pytest.importorskip("dermtriage.runtime.run.backends.openvino", exc_type=ImportError)
 
 
 @pytest.fixture(scope="module")

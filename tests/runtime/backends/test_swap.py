@@ -2,8 +2,8 @@ import sys
 
 import pytest
 
-from dermtriage.runtime.backends import swap
-from dermtriage.runtime.backends.ort import onnxruntime
+from dermtriage.runtime.run.backends import swap
+from dermtriage.runtime.run.backends.ort import onnxruntime
 
 
 @pytest.mark.parametrize(
@@ -21,6 +21,6 @@ def test_each_state_that_pip_can_leave(monkeypatch, installed, providers, fault)
     monkeypatch.setattr(swap.metadata, "distributions", lambda name: [name in installed])
     monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: providers)
     if providers is None:
-        monkeypatch.setitem(sys.modules, "dermtriage.runtime.backends.ort", None)
+        monkeypatch.setitem(sys.modules, "dermtriage.runtime.run.backends.ort", None)
     found = swap.broken_swap()
     assert found is None if fault is None else found.endswith(f"{fault}; run: {swap.SWAP}")

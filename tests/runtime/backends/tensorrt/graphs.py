@@ -5,11 +5,11 @@ import onnx
 import onnx.parser
 from msgspec.structs import replace
 
-from dermtriage.runtime.backends.ort import onnxruntime
-from dermtriage.runtime.masks import draw_masks
 from dermtriage.runtime.metadata import Reference, Site
 from dermtriage.runtime.model import seal
-from dermtriage.runtime.reference import reference_image
+from dermtriage.runtime.run.backends.ort import onnxruntime
+from dermtriage.runtime.run.masks import draw_masks
+from dermtriage.runtime.run.reference import reference_image
 from tests.toy import toy_model
 
 GRAPH = """

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from dermtriage.runtime import BackendError, Classifier, DeviceError
-from dermtriage.runtime.backends import Settings, open_backend
-from dermtriage.runtime.backends.check import default_masks
+from dermtriage.runtime.run.backends import Settings, open_backend
+from dermtriage.runtime.run.backends.check import default_masks
 from tests.runtime.backends.tensorrt.graphs import small_model
 from tests.standin import bindings, pycuda
 from tests.standin.machine import standin

@@ -6,10 +6,10 @@ import sys
 import pytest
 
 from dermtriage.runtime import BackendError
-from dermtriage.runtime.backends import Settings
-from dermtriage.runtime.backends.tensorrt.build import build_engine, parse
-from dermtriage.runtime.backends.tensorrt.library import load_library
 from dermtriage.runtime.model import load_model, seal
+from dermtriage.runtime.run.backends import Settings
+from dermtriage.runtime.run.backends.tensorrt.build import build_engine, parse
+from dermtriage.runtime.run.backends.tensorrt.library import load_library
 from tests.runtime.backends.tensorrt.graphs import small_model
 
 

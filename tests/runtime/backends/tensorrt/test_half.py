@@ -4,7 +4,7 @@ import pytest
 from onnx import TensorProto
 
 from dermtriage.runtime import BackendError
-from dermtriage.runtime.backends.tensorrt.half import to_half
+from dermtriage.runtime.run.backends.tensorrt.half import to_half
 from tests.runtime.backends.tensorrt.graphs import EXACT, run, small_model
 
 

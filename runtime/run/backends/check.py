@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from dermtriage.runtime.backends.base import Outputs
 from dermtriage.runtime.errors import BackendError
-from dermtriage.runtime.masks import Masks, draw_masks
 from dermtriage.runtime.metadata import Metadata
-from dermtriage.runtime.reference import disagreement, reference_image
+from dermtriage.runtime.run.backends.base import Outputs
+from dermtriage.runtime.run.masks import Masks, draw_masks
+from dermtriage.runtime.run.reference import disagreement, reference_image
 from dermtriage.runtime.types import Pixels
 
 

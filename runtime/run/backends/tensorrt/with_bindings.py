@@ -9,8 +9,8 @@ import numpy as np
 from cuda.bindings import driver
 from numpy.typing import NDArray
 
-from dermtriage.runtime.backends.tensorrt.device import Work
 from dermtriage.runtime.errors import DeviceError
+from dermtriage.runtime.run.backends.tensorrt.device import Work
 
 
 def _call(function: Any, *arguments: object) -> Any:

@@ -3,11 +3,11 @@
 import logging
 from collections.abc import Callable
 
-from dermtriage.runtime.backends import probe
-from dermtriage.runtime.backends.base import Backend, Outputs, Settings
 from dermtriage.runtime.errors import BackendError, InputError
-from dermtriage.runtime.masks import Masks
 from dermtriage.runtime.model import Model
+from dermtriage.runtime.run.backends import probe
+from dermtriage.runtime.run.backends.base import Backend, Outputs, Settings
+from dermtriage.runtime.run.masks import Masks
 
 __all__ = ["BACKENDS", "Backend", "Outputs", "Settings", "open_backend"]
 
@@ -42,20 +42,20 @@ def load_backend(name: str) -> Callable[[Model, Masks, Settings], Backend]:
     try:
         if name == "tensorrt":
             probe.require_driver()
-            from dermtriage.runtime.backends.tensorrt.backend import TensorRtBackend
+            from dermtriage.runtime.run.backends.tensorrt.backend import TensorRtBackend
 
             return TensorRtBackend
         if name == "cuda":
             probe.require_driver()
-            from dermtriage.runtime.backends.cuda import CudaBackend
+            from dermtriage.runtime.run.backends.cuda import CudaBackend
 
             return CudaBackend
         if name == "openvino":
             probe.first_installed("openvino", extra="openvino")
-            from dermtriage.runtime.backends.openvino import OpenVinoBackend
+            from dermtriage.runtime.run.backends.openvino import OpenVinoBackend
 
             return OpenVinoBackend
-        from dermtriage.runtime.backends.cpu import CpuBackend
+        from dermtriage.runtime.run.backends.cpu import CpuBackend
 
         return CpuBackend
     except ImportError as error:

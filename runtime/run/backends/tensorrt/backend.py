@@ -9,16 +9,16 @@ from pathlib import Path
 
 import numpy as np
 
-from dermtriage.runtime.backends import probe
-from dermtriage.runtime.backends.base import Outputs, Settings
-from dermtriage.runtime.backends.cache import CachedEngine
-from dermtriage.runtime.backends.check import check, default_masks
-from dermtriage.runtime.backends.tensorrt.device import open_device
-from dermtriage.runtime.backends.tensorrt.library import load_library
-from dermtriage.runtime.backends.tensorrt.runner import Runner
 from dermtriage.runtime.errors import BackendError, DeviceError
-from dermtriage.runtime.masks import Masks
 from dermtriage.runtime.model import Model
+from dermtriage.runtime.run.backends import probe
+from dermtriage.runtime.run.backends.base import Outputs, Settings
+from dermtriage.runtime.run.backends.cache import CachedEngine
+from dermtriage.runtime.run.backends.check import check, default_masks
+from dermtriage.runtime.run.backends.tensorrt.device import open_device
+from dermtriage.runtime.run.backends.tensorrt.library import load_library
+from dermtriage.runtime.run.backends.tensorrt.runner import Runner
+from dermtriage.runtime.run.masks import Masks
 from dermtriage.runtime.types import Pixels
 
 log = logging.getLogger(__name__)
@@ -73,7 +73,7 @@ class TensorRtBackend:
             except BackendError as error:
                 log.warning("%s is stale, and is built again: %s", cached.path, str(error))
         # Only a build needs `onnx`, which is slow to import.
-        from dermtriage.runtime.backends.tensorrt.build import build_engine
+        from dermtriage.runtime.run.backends.tensorrt.build import build_engine
 
         plan = build_engine(model, passes, settings)
         with ExitStack() as held:

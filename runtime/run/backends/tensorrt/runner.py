@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dermtriage.runtime.backends.base import Outputs
-from dermtriage.runtime.backends.tensorrt.device import Device, Work
-from dermtriage.runtime.backends.tensorrt.library import Library
 from dermtriage.runtime.errors import BackendError, DeviceError
-from dermtriage.runtime.masks import Masks
+from dermtriage.runtime.run.backends.base import Outputs
+from dermtriage.runtime.run.backends.tensorrt.device import Device, Work
+from dermtriage.runtime.run.backends.tensorrt.library import Library
+from dermtriage.runtime.run.masks import Masks
 from dermtriage.runtime.types import Pixels
 
 

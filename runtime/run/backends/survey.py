@@ -1,10 +1,10 @@
 """Which backends work on this machine, found by trying them."""
 
-from dermtriage.runtime.backends import BACKENDS, Settings, load_backend
-from dermtriage.runtime.backends.check import default_masks
-from dermtriage.runtime.backends.tensorrt.backend import cached_engine
 from dermtriage.runtime.errors import BackendError
 from dermtriage.runtime.model import Model
+from dermtriage.runtime.run.backends import BACKENDS, Settings, load_backend
+from dermtriage.runtime.run.backends.check import default_masks
+from dermtriage.runtime.run.backends.tensorrt.backend import cached_engine
 
 
 def survey(model: Model, settings: Settings) -> dict[str, str | None]:

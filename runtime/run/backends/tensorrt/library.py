@@ -6,8 +6,8 @@ import logging
 from collections import deque
 from typing import Any
 
-from dermtriage.runtime.backends.probe import first_installed
 from dermtriage.runtime.errors import BackendError
+from dermtriage.runtime.run.backends.probe import first_installed
 
 log = logging.getLogger(__name__)
 

@@ -4,14 +4,14 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 
-from dermtriage.runtime.backends.base import Outputs, Settings
-from dermtriage.runtime.backends.check import check, default_masks
-from dermtriage.runtime.backends.ort import onnxruntime
-from dermtriage.runtime.backends.probe import AbsentError
-from dermtriage.runtime.backends.swap import SWAP, broken_swap
 from dermtriage.runtime.errors import BackendError, DeviceError
-from dermtriage.runtime.masks import Masks
 from dermtriage.runtime.model import Model
+from dermtriage.runtime.run.backends.base import Outputs, Settings
+from dermtriage.runtime.run.backends.check import check, default_masks
+from dermtriage.runtime.run.backends.ort import onnxruntime
+from dermtriage.runtime.run.backends.probe import AbsentError
+from dermtriage.runtime.run.backends.swap import SWAP, broken_swap
+from dermtriage.runtime.run.masks import Masks
 from dermtriage.runtime.types import Pixels
 
 PROVIDER, DEVICE = "CUDAExecutionProvider", "cuda"

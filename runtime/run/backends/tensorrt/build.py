@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-from dermtriage.runtime.backends.base import Settings
-from dermtriage.runtime.backends.tensorrt.half import to_half
-from dermtriage.runtime.backends.tensorrt.library import load_library
 from dermtriage.runtime.errors import BackendError
 from dermtriage.runtime.model import Model
+from dermtriage.runtime.run.backends.base import Settings
+from dermtriage.runtime.run.backends.tensorrt.half import to_half
+from dermtriage.runtime.run.backends.tensorrt.library import load_library
 
 BUILDING = "Building the TensorRT engine"
 

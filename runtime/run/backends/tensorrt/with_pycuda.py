@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pycuda import driver
 
-from dermtriage.runtime.backends.tensorrt.device import Work
 from dermtriage.runtime.errors import DeviceError
+from dermtriage.runtime.run.backends.tensorrt.device import Work
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from dermtriage.runtime import uncertainty
+from dermtriage.runtime.decide import uncertainty
 from dermtriage.runtime.metadata import Calibration, Metadata
 from dermtriage.runtime.types import Floats
 

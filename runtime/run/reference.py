@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from dermtriage.runtime.backends.base import Outputs
-from dermtriage.runtime.masks import splitmix64
 from dermtriage.runtime.metadata import Metadata
+from dermtriage.runtime.run.backends.base import Outputs
+from dermtriage.runtime.run.masks import splitmix64
 from dermtriage.runtime.types import Pixels
 
 #: How far a logit may stray, as a share of the largest (or of 1), by the model's precision.

@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from dermtriage.runtime.field import SAME_SHAPE, Window, lit_window, runs_off, served_window
-from dermtriage.runtime.guards import Guards, faults, measure
-from dermtriage.runtime.images import decode
 from dermtriage.runtime.metadata import Preprocessing
+from dermtriage.runtime.prepare.field import SAME_SHAPE, Window, lit_window, runs_off, served_window
+from dermtriage.runtime.prepare.guards import Guards, faults, measure
+from dermtriage.runtime.read.images import decode
 from dermtriage.runtime.types import Box, Floats, ImageSource, Pixels
 
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from dermtriage.runtime.backends.base import Outputs, Settings
-from dermtriage.runtime.backends.cache import CachedEngine
-from dermtriage.runtime.backends.heap import trim_heap
 from dermtriage.runtime.errors import BackendError, DeviceError
-from dermtriage.runtime.masks import Masks
 from dermtriage.runtime.model import Model
+from dermtriage.runtime.run.backends.base import Outputs, Settings
+from dermtriage.runtime.run.backends.cache import CachedEngine
+from dermtriage.runtime.run.backends.heap import trim_heap
+from dermtriage.runtime.run.masks import Masks
 from dermtriage.runtime.types import Pixels
 
 # Importing OpenVINO's model converter writes under the user's home and sends telemetry. The

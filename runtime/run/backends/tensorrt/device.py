@@ -7,8 +7,8 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from dermtriage.runtime.backends.probe import first_installed
 from dermtriage.runtime.errors import BackendError
+from dermtriage.runtime.run.backends.probe import first_installed
 
 Work = Callable[[], None]
 
@@ -48,10 +48,10 @@ def open_device() -> Device:
     bindings = first_installed("cuda.bindings", "pycuda", extra="tensorrt")
     try:
         if bindings == "pycuda":
-            from dermtriage.runtime.backends.tensorrt.with_pycuda import PyCudaDevice
+            from dermtriage.runtime.run.backends.tensorrt.with_pycuda import PyCudaDevice
 
             return PyCudaDevice()
-        from dermtriage.runtime.backends.tensorrt.with_bindings import BindingsDevice
+        from dermtriage.runtime.run.backends.tensorrt.with_bindings import BindingsDevice
 
         return BindingsDevice()
     except (ImportError, RuntimeError) as error:  # They do not fit this driver.

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from dermtriage.runtime.errors import ImageError
-from dermtriage.runtime.images import check_size
+from dermtriage.runtime.read.images import check_size
 from dermtriage.runtime.types import Pixels
 
 __all__ = ["from_bgr", "from_nv12", "from_yuyv"]

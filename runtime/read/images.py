@@ -13,8 +13,8 @@ import cv2
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from dermtriage.runtime.colour import to_srgb
 from dermtriage.runtime.errors import DermtriageError, ImageError
+from dermtriage.runtime.read.colour import to_srgb
 from dermtriage.runtime.types import ImageSource, Pixels
 
 #: A "50 megapixel" sensor has a little more than 50 million.
@@ -129,7 +129,7 @@ def _open(file: IO[bytes]) -> Image.Image:
     head = file.read(132)
     file.seek(0)
     if head[128:] == b"DICM":
-        from dermtriage.runtime.dicom import open_dicom
+        from dermtriage.runtime.read.dicom import open_dicom
 
         return open_dicom(file, check_size)
     if head[4:8] == b"ftyp" and head[8:12] in _HEIF_BRANDS:

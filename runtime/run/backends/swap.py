@@ -14,7 +14,7 @@ def broken_swap() -> str | None:
     if cpu:
         return f"onnxruntime and onnxruntime-gpu overwrite each other's files; run: {SWAP}"
     try:
-        from dermtriage.runtime.backends.ort import onnxruntime
+        from dermtriage.runtime.run.backends.ort import onnxruntime
     except ImportError:
         return f"onnxruntime-gpu has lost its files; run: {SWAP}"
     if "CUDAExecutionProvider" not in onnxruntime.get_available_providers():

@@ -1,11 +1,11 @@
 """ONNX Runtime on the CPU, in FP32."""
 
-from dermtriage.runtime.backends.base import Outputs, Settings
-from dermtriage.runtime.backends.heap import trim_heap
-from dermtriage.runtime.backends.ort import onnxruntime
 from dermtriage.runtime.errors import ModelError
-from dermtriage.runtime.masks import Masks
 from dermtriage.runtime.model import Model
+from dermtriage.runtime.run.backends.base import Outputs, Settings
+from dermtriage.runtime.run.backends.heap import trim_heap
+from dermtriage.runtime.run.backends.ort import onnxruntime
+from dermtriage.runtime.run.masks import Masks
 from dermtriage.runtime.types import Pixels
 
 

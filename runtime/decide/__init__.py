@@ -1,0 +1,1 @@
+"""From the passes' scores to a status and its reasons."""

@@ -1,0 +1,1 @@
+"""From a file or its bytes to upright sRGB pixels."""
