@@ -108,7 +108,8 @@ class Classifier:
             if self._backend is None:
                 raise BackendError("the classifier is closed")
             outputs = self._backend.run(np.ascontiguousarray(pixels))
-        if not all(np.isfinite(output).all() for output in outputs):
+        given = (each for each in (*outputs, outputs.photograph) if each is not None)
+        if not all(np.isfinite(each).all() for each in given):
             raise DeviceError(f"the {self.backend} backend gave values that are not numbers")
         return outputs
 

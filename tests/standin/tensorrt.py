@@ -68,6 +68,17 @@ class Runtime(Held):
 
 
 class Engine(Held):
+    @property
+    def num_io_tensors(self):
+        return len(self._tensors())
+
+    def get_tensor_name(self, index):
+        return self._tensors()[index].name
+
+    def _tensors(self):
+        graph = onnx.ModelProto.FromString(self.graph).graph
+        return [*graph.input, *graph.output]
+
     def create_execution_context(self):
         return Context(self.trt, self)
 

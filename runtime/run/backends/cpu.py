@@ -2,7 +2,7 @@
 
 from dermtriage.runtime.errors import ModelError
 from dermtriage.runtime.model import Model
-from dermtriage.runtime.run.backends.base import Outputs, Settings
+from dermtriage.runtime.run.backends.base import Outputs, Settings, output_names
 from dermtriage.runtime.run.backends.heap import trim_heap
 from dermtriage.runtime.run.backends.ort import onnxruntime
 from dermtriage.runtime.run.masks import Masks
@@ -23,11 +23,12 @@ class CpuBackend:
             )
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
             raise ModelError(f"ONNX Runtime cannot load the model: {error}") from error
+        self._names = output_names(each.name for each in self._session.get_outputs())
         self._masks = masks
         trim_heap()
 
     def run(self, image: Pixels) -> Outputs:
-        return Outputs(*self._session.run(Outputs._fields, {"image": image[None], **self._masks}))
+        return Outputs(*self._session.run(self._names, {"image": image[None], **self._masks}))
 
     def close(self) -> None:
         self._session = None

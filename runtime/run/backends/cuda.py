@@ -6,7 +6,7 @@ from contextlib import contextmanager, redirect_stdout
 
 from dermtriage.runtime.errors import BackendError, DeviceError
 from dermtriage.runtime.model import Model
-from dermtriage.runtime.run.backends.base import Outputs, Settings
+from dermtriage.runtime.run.backends.base import Outputs, Settings, output_names
 from dermtriage.runtime.run.backends.check import check, default_masks
 from dermtriage.runtime.run.backends.ort import onnxruntime
 from dermtriage.runtime.run.backends.probe import AbsentError
@@ -41,6 +41,7 @@ class CudaBackend:
         if PROVIDER not in self._session.get_providers():
             cause = said.getvalue().partition("\n")[0] or "check CUDA, cuDNN and the GPU"
             raise BackendError(f"ONNX Runtime cannot start its CUDA provider: {cause}")
+        self._names = output_names(each.name for each in self._session.get_outputs())
         self._masks: dict[str, object] = {}
         self._upload(default_masks(model.metadata))
         check(self.run, model.metadata, "the CUDA session")
@@ -50,7 +51,7 @@ class CudaBackend:
         if (session := self._session) is None:
             raise BackendError("the backend is closed")
         with _reported(DeviceError):
-            return Outputs(*session.run(Outputs._fields, {"image": image[None], **self._masks}))
+            return Outputs(*session.run(self._names, {"image": image[None], **self._masks}))
 
     def close(self) -> None:
         self._session, self._masks = None, {}

@@ -10,7 +10,7 @@ import numpy as np
 
 from dermtriage.runtime.errors import BackendError, DeviceError
 from dermtriage.runtime.model import Model
-from dermtriage.runtime.run.backends.base import Outputs, Settings
+from dermtriage.runtime.run.backends.base import Outputs, Settings, output_names
 from dermtriage.runtime.run.backends.cache import CachedEngine
 from dermtriage.runtime.run.backends.heap import trim_heap
 from dermtriage.runtime.run.masks import Masks
@@ -34,9 +34,11 @@ class OpenVinoBackend:
 
     def __init__(self, model: Model, masks: Masks, settings: Settings) -> None:
         try:
-            self._request = _compiled(model, masks, settings).create_infer_request()
+            compiled = _compiled(model, masks, settings)
+            self._request = compiled.create_infer_request()
         except RuntimeError as error:
             raise BackendError(f"OpenVINO cannot load the model: {_one_line(error)}") from error
+        self._names = output_names(name for each in compiled.outputs for name in each.names)
         self._lock = threading.Lock()
         trim_heap()
 
@@ -46,7 +48,7 @@ class OpenVinoBackend:
                 outputs = self._request.infer(image[None])
             except RuntimeError as error:
                 raise DeviceError(f"OpenVINO failed: {_one_line(error)}") from error
-            return Outputs(*(np.asarray(outputs[name]) for name in Outputs._fields))
+            return Outputs(*(np.asarray(outputs[name]) for name in self._names))
 
     def close(self) -> None:
         self._request = None

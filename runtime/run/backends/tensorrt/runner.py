@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dermtriage.runtime.errors import BackendError, DeviceError
-from dermtriage.runtime.run.backends.base import Outputs
+from dermtriage.runtime.run.backends.base import Outputs, output_names
 from dermtriage.runtime.run.backends.tensorrt.device import Device, Work
 from dermtriage.runtime.run.backends.tensorrt.library import Library
 from dermtriage.runtime.run.masks import Masks
@@ -66,7 +66,8 @@ class Runner:
             self._device.upload(self._allocate(name, mask.nbytes), mask)
             self._device.synchronize()
         self._image = self._mirror("image", np.dtype(np.uint8))
-        self._outputs = [self._mirror(name, np.dtype(np.float32)) for name in Outputs._fields]
+        names = output_names(map(self._engine.get_tensor_name, range(self._engine.num_io_tensors)))
+        self._outputs = [self._mirror(name, np.dtype(np.float32)) for name in names]
 
     def _allocate(self, name: str, size: int) -> int:
         address = self._held.enter_context(self._device.allocate(size))

@@ -1,0 +1,52 @@
+"""The output `photograph`, which only some model files have."""
+
+import pickle
+
+import numpy as np
+import onnx
+import pytest
+
+from dermtriage.runtime import Classifier
+from dermtriage.runtime.model import seal
+from dermtriage.runtime.run.backends import BACKENDS, Outputs
+from tests.standin import provider
+from tests.standin.machine import standin
+from tests.toy import toy_image, toy_model
+
+OLD = toy_model()
+
+
+def with_photograph():
+    """Its logit is minus the distance, and it is the graph's first output."""
+    proto = OLD.proto()
+    proto.graph.node.append(onnx.helper.make_node("Neg", ["distance"], ["photograph"]))
+    proto.graph.output.insert(0, onnx.helper.make_tensor_value_info("photograph", 1, [1]))
+    return seal(proto, OLD.metadata)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_every_backend_gives_it_where_the_file_has_it(backend, monkeypatch, tmp_path):
+    if backend == "cuda":
+        provider.install(monkeypatch)
+
+    def run(model):
+        with Classifier(model, backend, cache_dir=tmp_path) as classifier:
+            return classifier.run(toy_image((90, 90, 90)))
+
+    with standin():
+        assert run(OLD).photograph is None
+        for _ in ("built", "cached"):
+            outputs = run(with_photograph())
+            assert outputs.photograph.shape == (1,)
+            assert outputs.photograph == pytest.approx(-outputs.distance, rel=0.01)
+
+
+def test_outputs_are_still_a_tuple_of_three():
+    logits, distance, heat, photograph = np.arange(4.0)
+    assert Outputs(logits, distance, heat).photograph is None
+    assert Outputs._make([logits, distance, heat]).photograph is None
+    outputs = Outputs(logits, distance, heat=heat, photograph=photograph)
+    assert outputs == (logits, distance, heat)
+    assert Outputs._fields == ("logits", "distance", "heat")
+    for copy in (outputs._replace(distance=9), pickle.loads(pickle.dumps(outputs))):
+        assert copy.photograph == photograph
