@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from dermtriage.runtime.files import write_atomically
+from dermtriage.runtime.files import atomic_file, write_atomically
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX files")
 
@@ -56,3 +56,20 @@ def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
     with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
         write_atomically(pipe, b"new")
         assert (pipe.is_fifo(), reader.read()) == (True, b"new")
+
+
+@posix
+def test_a_private_file_is_never_readable_by_others(tmp_path):
+    path = tmp_path / "letter"
+    path.touch(0o644)
+    with atomic_file(path, private=True) as file:
+        assert os.fstat(file.fileno()).st_mode & 0o077 == 0
+        file.write(b"new")
+        assert path.read_bytes() == b""
+    assert (path.read_bytes(), path.stat().st_mode & 0o777) == (b"new", 0o600)
+
+
+def test_the_writers_own_failure_keeps_its_name_and_leaves_nothing(tmp_path):
+    with pytest.raises(FileNotFoundError, match="source"), atomic_file(tmp_path / "copy") as file:
+        file.write((tmp_path / "source").read_bytes())
+    assert list(tmp_path.iterdir()) == []
