@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from dermtriage.runtime.prepare.guards import Guards
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 Positive = Annotated[float, Meta(gt=0)]
@@ -55,6 +55,8 @@ class Calibration(Struct, frozen=True):
     bound: Bound | None = None
     #: How many images all this was fitted on.
     images: int = 0
+    #: Above this logit, if the graph gives one, a picture was taken with `no_dermatoscope`.
+    photograph_threshold: float = 0.0
 
 
 class Reference(Struct, frozen=True):
@@ -62,6 +64,8 @@ class Reference(Struct, frozen=True):
 
     logits: list[list[float]]
     distance: float
+    #: None if the graph has no such output.
+    photograph: float | None = None
 
 
 class Metadata(Struct, frozen=True, kw_only=True):
@@ -92,6 +96,11 @@ class Metadata(Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if not set(self.critical) <= set(self.malignant) <= set(self.classes):
             raise ValueError("critical classes must be malignant, and malignant ones classes")
+
+    @property
+    def oldest_format(self) -> int:
+        """The first version of the format whose readers heed all that this document says."""
+        return 1 if self.guards.lesion is None and self.reference.photograph is None else 2
 
     def full_name(self, label: str) -> str:
         return self.names.get(label, label)

@@ -65,6 +65,8 @@ def seal(proto: "onnx.ModelProto", metadata: Metadata) -> Model:
     """Give a graph its metadata, in place of any that it has, and the hash."""
     import onnx
 
+    version = max(metadata.format_version, metadata.oldest_format)
+    metadata = msgspec.structs.replace(metadata, format_version=version)
     onnx.helper.set_model_props(proto, {"dermtriage": msgspec.json.encode(metadata).decode()})
     # Protocol buffers merge when they are joined, so the hash is an ordinary last property.
     trailer = onnx.ModelProto()

@@ -67,7 +67,7 @@ class Model {
         session_.GetModelMetadata().LookupCustomMetadataMapAllocated("dermtriage", allocator);
     if (!document) throw std::runtime_error("not a dermtriage model file");
     metadata = nlohmann::json::parse(document.get());
-    if (metadata.at("format_version") > 1)
+    if (metadata.at("format_version") > 2)
       throw std::runtime_error("its format is newer than this program");
     if (metadata.at("malignant").empty())
       throw std::runtime_error("the model declares no malignant classes");

@@ -28,6 +28,10 @@ class Evidence:
     faults: Sequence[str] = ()
     #: Whether the passes and seed are those that the thresholds were fitted with.
     calibrated: bool = True
+    #: The graph's logit that no dermatoscope was used, if it gives one.
+    photograph: float | None = None
+    #: The guards' reasons not to accept a picture that is otherwise good.
+    framing: Sequence[str] = ()
 
 
 def weigh(
@@ -36,6 +40,8 @@ def weigh(
     metadata: Metadata,
     faults: Sequence[str] = (),
     calibrated: bool = True,
+    photograph: float | None = None,
+    framing: Sequence[str] = (),
 ) -> Evidence:
     """Gather the evidence from the mean of the passes."""
     low, high = metadata.calibration.entropy_min, metadata.calibration.entropy_max
@@ -47,7 +53,15 @@ def weigh(
         distance,
         faults,
         calibrated,
+        photograph,
+        framing,
     )
+
+
+def unusable(evidence: Evidence, limits: Calibration) -> tuple[str, ...]:
+    """Why the picture cannot be judged, whatever the prediction."""
+    dermoscopic = evidence.photograph is None or evidence.photograph <= limits.photograph_threshold
+    return (*evidence.faults, *(() if dermoscopic else ("no_dermatoscope",)))
 
 
 def decide(
@@ -62,8 +76,8 @@ def decide(
         and evidence.critical < limits.critical_threshold
         and not evidence.predicts_malignant
     )
-    if evidence.faults:
-        return "retake", (*evidence.faults, *(() if benign else ("suspected_malignancy",)))
+    if faults := unusable(evidence, limits):
+        return "retake", (*faults, *(() if benign else ("suspected_malignancy",)))
     cleared = {
         "suspected_malignancy": benign,
         **cleared,
@@ -71,7 +85,9 @@ def decide(
         "uncalibrated": evidence.calibrated,
     }
     reasons = tuple(reason for reason, clear in cleared.items() if not clear)
-    return "refer" if reasons else "accept", reasons
+    # Better framing is worth another picture only where it could end in `accept`.
+    status: Status = "refer" if reasons else "retake" if evidence.framing else "accept"
+    return status, (*reasons, *evidence.framing)
 
 
 def most_cautious(statuses: Iterable[Status]) -> Status:

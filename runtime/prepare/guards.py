@@ -19,8 +19,12 @@ SIDE = 112
 CELLS = 28
 
 
+class LesionLimits(Struct, frozen=True):
+    """The limits of the guards that find the lesion first."""
+
+
 class Guards(Struct, frozen=True):
-    """The guards' limits. They travel in the model file."""
+    """The guards' limits. They travel in the model file. The defaults are those of format 1."""
 
     #: The shortest side of a usable field, in pixels.
     min_side: int = 200
@@ -29,6 +33,12 @@ class Guards(Struct, frozen=True):
     min_colour: float = 3
     min_sharpness: float = 0.096
     min_contrast: float = 0.23
+    #: From format 2 on.
+    lesion: LesionLimits | None = None
+
+
+#: What a new model file gets.
+FITTED = Guards(lesion=LesionLimits())
 
 
 class Quality(NamedTuple):

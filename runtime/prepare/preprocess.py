@@ -27,6 +27,8 @@ class View:
     sharpness: float
     #: Whether the field is a portrait, which `pixels` shows a quarter turn anticlockwise.
     turned: bool = False
+    #: Reasons not to accept it, though it can be judged. They are among the hints too.
+    framing: tuple[str, ...] = ()
 
     def upright(self, grid: Floats) -> Floats:
         """A map over `pixels`, turned to lie over `field` in the upright picture."""

@@ -106,7 +106,7 @@ def test_a_retake_keeps_a_suspected_malignancy(agreed):
 def test_the_guards_measure_alike_to_nine_digits(agreed):
     picture = toy_image("NV")
     picture[60:70, 90:120] = 255
-    limits = dict(zip(Guards.__struct_fields__[1:], measure(picture), strict=True))
+    limits = dict(zip(Guards.__struct_fields__[1:6], measure(picture), strict=True))
 
     def faults(*tightened):
         slack = {name: (1e-9 if name == "max_white" else -1e-9) for name in limits}
@@ -160,7 +160,7 @@ def test_a_damaged_or_newer_model_is_refused(run):
     causes = {
         model.content.replace(b"Melanoma", b"Melanome"): "hash does not match",
         b"": "hash does not match",
-        seal(model.proto(), replace(model.metadata, format_version=2)).content: "newer",
+        seal(model.proto(), replace(model.metadata, format_version=3)).content: "newer",
     }
     for content, cause in causes.items():
         done = run(content, [toy_image("NV")])

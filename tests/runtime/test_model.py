@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from dermtriage.runtime import ModelError
 from dermtriage.runtime.model import load_model, seal
+from dermtriage.runtime.prepare.guards import FITTED, Guards
 from tests.toy import CALIBRATION, toy_model
 
 MODEL = toy_model()
@@ -32,8 +33,18 @@ def test_any_flipped_bit_or_lost_tail_is_noticed(place, bit):
 
 
 def test_a_newer_format_asks_for_an_upgrade():
-    with pytest.raises(ModelError, match="format 2 is newer"):
-        load_model(toy_model(format_version=2).content)
+    with pytest.raises(ModelError, match="format 3 is newer"):
+        load_model(toy_model(format_version=3).content)
+
+
+def test_a_file_stays_at_version_1_until_it_holds_what_an_old_reader_would_ignore():
+    def version(**changes):
+        return load_model(toy_model(format_version=1, **changes).content).metadata.format_version
+
+    plain = replace(MODEL.metadata.reference, photograph=None)
+    assert version(guards=Guards(), reference=plain) == 1
+    assert version(guards=FITTED, reference=plain) == 2
+    assert version(guards=Guards(), reference=replace(plain, photograph=-3.0)) == 2
 
 
 def test_a_missing_file_is_named(tmp_path):

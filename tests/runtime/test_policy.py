@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dermtriage.runtime.decide.policy import Evidence, decide, most_cautious, weigh
+from dermtriage.runtime.decide.reasons import REASONS, describe
 from dermtriage.runtime.metadata import Calibration
 from tests.toy import CALIBRATION, toy_model
 
@@ -31,11 +32,27 @@ EVIDENCE = st.builds(
         ({"calibrated": False}, "refer", ("uncalibrated",)),
         ({"faults": ("blurred",)}, "retake", ("blurred",)),
         ({"faults": ("blurred",), "critical": 0.9}, "retake", ("blurred", "suspected_malignancy")),
+        ({"photograph": 0.0}, "accept", ()),
+        ({"photograph": 0.1, "distance": 121}, "retake", ("no_dermatoscope",)),
+        ({"photograph": math.nan}, "retake", ("no_dermatoscope",)),
+        ({"photograph": 3, "critical": 0.9}, "retake", ("no_dermatoscope", "suspected_malignancy")),
+        ({"framing": ("several_lesions",)}, "retake", ("several_lesions",)),
+        (
+            {"framing": ("lesion_off_frame",), "critical": 0.9},
+            "refer",
+            ("suspected_malignancy", "lesion_off_frame"),
+        ),
     ],
     ids=str,
 )
 def test_the_safe_rule(changes, status, reasons):
     assert decide(replace(CLEAR, **changes), CALIBRATION) == (status, reasons)
+    assert set(reasons) <= set(REASONS)
+
+
+def test_a_code_from_a_later_release_is_shown_by_its_name():
+    assert describe("blurred").title == "Out of focus"
+    assert describe("lens_fogged") == ("Lens fogged", "Capture again.")
 
 
 def test_a_confident_melanoma_is_accepted_by_entropy_alone_and_never_by_safe():
