@@ -13,7 +13,7 @@ import numpy as np
 
 from dermtriage.runtime.assessment import Assessment
 from dermtriage.runtime.decide import uncertainty
-from dermtriage.runtime.decide.policy import POLICIES, Policy, decide, weigh
+from dermtriage.runtime.decide.policy import POLICIES, Policy, decide, unusable, weigh
 from dermtriage.runtime.errors import BackendError, DeviceError, ImageError, InputError, ModelError
 from dermtriage.runtime.model import ModelSource, load_model
 from dermtriage.runtime.prepare import preprocess
@@ -129,7 +129,13 @@ class Classifier:
         metadata, calibration = self.metadata, self.metadata.calibration
         samples = uncertainty.softmax(outputs.logits, calibration.temperature)
         mean = samples.mean(0)
-        evidence = weigh(mean, outputs.distance.item(), metadata, view.faults, self.calibrated)
+        distance = outputs.distance.item()
+        photograph = None if outputs.photograph is None else outputs.photograph.item()
+        evidence = weigh(
+            mean, distance, metadata, view.faults, self.calibrated, photograph, view.framing
+        )
+        # The paper's rule heeds no fault, so under it a fault is at least a hint.
+        unheeded = unusable(evidence, calibration) if self.policy == "entropy" else ()
         status, reasons = decide(evidence, calibration, self.policy)
         # Only differences between logits move a probability.
         heat = np.maximum(outputs.heat[mean.argmax()] - outputs.heat.mean(0), 0)
@@ -150,7 +156,7 @@ class Classifier:
             calibrated=self.calibrated,
             entropy_threshold=calibration.entropy_threshold,
             distance=evidence.distance,
-            hints=view.hints,
+            hints=(*unheeded, *view.hints),
             field=view.field,
             samples=samples,
             heatmap=view.upright(heat / max(heat.max(), 1e-12)),
