@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import argparse
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -24,25 +25,48 @@ def add_backend(parser: argparse.ArgumentParser) -> None:
 
 def add_labels(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "labels", type=Path, metavar="LABELS", help="a label CSV, or a folder of class folders"
+        "labels",
+        type=Path,
+        nargs="+",
+        metavar="LABELS",
+        help="a label CSV, or a folder of class folders; several are read together",
     )
-    parser.add_argument(
+    add_label_options(parser)
+
+
+def add_label_options(parser: "argparse._ActionsContainer") -> None:
+    """How the labelled sets are read."""
+    repeated = partial(parser.add_argument, action="append", default=[])
+    repeated(
         "--images",
         type=Path,
-        action="append",
-        default=[],
         metavar="FOLDER",
-        help="where the CSV's images are, if not under its own folder; may be repeated",
+        help="where a CSV's images are, if not under its own folder; may be repeated",
     )
-    parser.add_argument(
-        "--split-file", type=Path, metavar="CSV", help="a table of image_id, split and group"
+    repeated(
+        "--split-file",
+        type=Path,
+        metavar="CSV",
+        help="a table of image_id, split and group, for the sets that it names; may be repeated",
+    )
+    repeated(
+        "--map",
+        metavar="WORD=MEANING",
+        help="read a label as a class, a diagnosis, BENIGN, MALIGNANT, PHOTOGRAPH or SKIP; "
+        "or a CSV with the columns word and meaning; may be repeated",
     )
 
 
 def read_examples(arguments: argparse.Namespace) -> "list[Example]":
-    """The labelled set that `add_labels` asked for."""
-    from dermtriage.evaluation.labels import read_labels
-    from dermtriage.evaluation.splits import apply_split
+    """The labelled sets that `add_labels` asked for, as one."""
+    from dermtriage.evaluation.sets import read_meanings, read_sets
 
-    examples = read_labels(arguments.labels, arguments.images)
-    return apply_split(examples, arguments.split_file) if arguments.split_file else examples
+    def several(given: Path | list[Path] | None) -> list[Path]:
+        return [given] if isinstance(given, Path) else given or []
+
+    return read_sets(
+        several(arguments.labels),
+        arguments.images,
+        several(arguments.split_file),
+        read_meanings(getattr(arguments, "map", [])),
+    )

@@ -15,6 +15,10 @@ from dermtriage.runtime.errors import InputError
 from dermtriage.runtime.read.folders import IMAGE_SUFFIXES, find_images
 
 HAM10000_CLASSES = ("MEL", "NV", "BCC", "AKIEC", "BKL", "DF", "VASC")
+#: No more is known of the lesion, or no class fits it.
+BENIGN, MALIGNANT = "BENIGN", "MALIGNANT"
+#: A picture that is not dermoscopy, whatever it shows.
+PHOTOGRAPH = "PHOTOGRAPH"
 
 IMAGE_COLUMNS = ("path", "image_id", "image", "image_name", "isic_id", "file", "filename")
 LABEL_COLUMNS = ("dx", "label", "class", "diagnosis", "diagnostic")
@@ -26,6 +30,8 @@ ATTRIBUTE_COLUMNS = {
     "sex": ("sex",),
     "age": ("age", "age_approx"),
     "site": ("site", "localization", "anatom_site_general"),
+    "skin_tone": ("skin_tone",),
+    "labelled_set": ("labelled_set",),
     "dx_type": ("dx_type",),
     "referred": ("referred",),
 }
@@ -58,6 +64,10 @@ class Example:
         return self.lesion or str(self.path)
 
     @property
+    def photograph(self) -> bool:
+        return self.label.upper() == PHOTOGRAPH
+
+    @property
     def biopsied(self) -> bool:
         return self.attributes.get("dx_type", "").startswith(_BIOPSIES)
 
@@ -76,8 +86,13 @@ def read_labels(labels: Path, images: Sequence[Path] = ()) -> list[Example]:
     examples = _from_folders(labels) if labels.is_dir() else _from_csv(labels, images)
     if not examples:
         raise InputError(f"{labels}: no labelled images")
-    spellings = {_label_key(name): name for name in HAM10000_CLASSES}
-    return [replace(e, label=spellings.setdefault(_label_key(e.label), e.label)) for e in examples]
+    return one_spelling(examples)
+
+
+def one_spelling(examples: Sequence[Example]) -> list[Example]:
+    """Labels that differ only in letter case become one, and HAM10000's become capitals."""
+    spellings = {label_key(name): name for name in HAM10000_CLASSES}
+    return [replace(e, label=spellings.setdefault(label_key(e.label), e.label)) for e in examples]
 
 
 def write_labels(path: Path, examples: Sequence[Example]) -> None:
@@ -94,18 +109,18 @@ def write_labels(path: Path, examples: Sequence[Example]) -> None:
 def encode(examples: Iterable[Example], classes: Mapping[str, Sequence[str]]) -> list[int]:
     """Each example's class index. A class answers to its name and to the labels it gathers."""
     index = {
-        _label_key(label): position
+        label_key(label): position
         for position, (name, labels) in enumerate(classes.items())
         for label in (name, *labels)
     }
     encoded = []
     for example in examples:
-        if _label_key(example.label) not in index:
+        if label_key(example.label) not in index:
             raise InputError(
                 f"{example.path.name} has the unknown label {example.label!r}; "
                 f"the classes are {', '.join(classes)}"
             )
-        encoded.append(index[_label_key(example.label)])
+        encoded.append(index[label_key(example.label)])
     return encoded
 
 
@@ -129,7 +144,7 @@ def name_some(names: Sequence[str]) -> str:
     return ", ".join(names[:5]) + more
 
 
-def _label_key(label: str) -> str:
+def label_key(label: str) -> str:
     """`NV`, `nv.` and the same in full-width letters are one class."""
     return _fold(label).rstrip(".")
 

@@ -56,6 +56,14 @@ def apply_split(examples: Sequence[Example], path: Path) -> list[Example]:
     return merged
 
 
+def count_named(examples: Sequence[Example], path: Path) -> int:
+    """How many of the images a split file has a row for."""
+    table = read_table(path, IMAGE_COLUMNS)
+    image = str(table.column(IMAGE_COLUMNS))
+    names = {_endings(row[image])[-1] for row in table.rows.values()}
+    return sum(image_key(example.path.name) in names for example in examples)
+
+
 def make_split(examples: Sequence[Example], seed: int) -> list[Example]:
     """Deal each class's lesions, in a seeded order, to whichever split is furthest behind."""
     if not any(example.lesion for example in examples):
@@ -94,6 +102,8 @@ def select(examples: Sequence[Example], names: Collection[str]) -> list[Example]
     if unknown := sorted(wanted - set(known)):
         has = f"the splits are {', '.join(known)}" if known else "the labels have no splits"
         raise InputError(f"no image is in the split {unknown[0]}; {has}")
+    if loose := [example.path.name for example in examples if not example.split]:
+        log.warning("Left out, as they are in no split: %s.", name_some(loose))
     return [example for example in examples if example.split in wanted]
 
 
