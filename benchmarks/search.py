@@ -17,8 +17,9 @@ from datetime import timedelta
 
 import numpy as np
 
-from dermtriage.records import SITES, Capture, Lesion, Pathology, Patient, Records, rows
-from dermtriage.records.cases import class_names, now
+from dermtriage.records import SITES, Capture, Lesion, Pathology, Patient, Records
+from dermtriage.records.model.cases import class_names, now
+from dermtriage.records.storage import rows
 from dermtriage.runtime import Classifier
 from dermtriage.runtime.run.reference import reference_image
 

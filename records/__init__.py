@@ -1,32 +1,93 @@
 """Case records, the referral letter and DICOM. Needs the `gui` extra.
 
-Everything here may be called from any thread. The modules `letter`, `dicom`, `pacs` and `outbox`
-are slow to import, so this one leaves them out.
+Everything here may be called from any thread. Most of `exchange` is slow to import, so this module
+leaves it out.
 """
 
-from dermtriage.records.backup import back_up, restore
-from dermtriage.records.cases import Capture, Change, Lesion, Order, Pathology, Patient, Visit
-from dermtriage.records.database import default_folder
+from dermtriage.evaluation.diagnoses import DIAGNOSES
 from dermtriage.records.errors import InUseError, PacsError, RecordsError
-from dermtriage.records.labelled import export_labelled
-from dermtriage.records.sites import SITES
-from dermtriage.records.store import Records
+from dermtriage.records.exchange.labelled import export_labelled
+from dermtriage.records.model.cases import (
+    RISK_FACTORS,
+    Capture,
+    Change,
+    Held,
+    Lesion,
+    Mark,
+    Order,
+    Overview,
+    Pathology,
+    Patient,
+    Pin,
+    Risks,
+    Visit,
+)
+from dermtriage.records.model.clinic import Clinic, Contact, Intervals
+from dermtriage.records.model.entries import SIGNS, Checklist, Diagnosis, Plan, Referral, Size
+from dermtriage.records.model.sites import SITES
+from dermtriage.records.model.standing import Standing
+from dermtriage.records.model.timeline import Timeline
+from dermtriage.records.storage.backup import back_up, back_up_daily, last_backup, restore
+from dermtriage.records.storage.captures import Scale
+from dermtriage.records.storage.check import check
+from dermtriage.records.storage.database import default_folder
+from dermtriage.records.storage.filing import Destination, Filer, Ticket
+from dermtriage.records.storage.followup import Task
+from dermtriage.records.storage.store import Records
+from dermtriage.runtime.moved import keep_released_names
 
 __all__ = [
+    "DIAGNOSES",
+    "RISK_FACTORS",
+    "SIGNS",
     "SITES",
     "Capture",
     "Change",
+    "Checklist",
+    "Clinic",
+    "Contact",
+    "Destination",
+    "Diagnosis",
+    "Filer",
+    "Held",
     "InUseError",
+    "Intervals",
     "Lesion",
+    "Mark",
     "Order",
+    "Overview",
     "PacsError",
     "Pathology",
     "Patient",
+    "Pin",
+    "Plan",
     "Records",
     "RecordsError",
+    "Referral",
+    "Risks",
+    "Scale",
+    "Size",
+    "Standing",
+    "Task",
+    "Ticket",
+    "Timeline",
     "Visit",
     "back_up",
+    "back_up_daily",
+    "check",
     "default_folder",
     "export_labelled",
+    "last_backup",
     "restore",
 ]
+
+#: The layer of each module that was released directly under this package.
+GROUPS = {
+    **dict.fromkeys(("cases", "sites", "text", "wording"), "model"),
+    **dict.fromkeys(
+        ("backup", "database", "erasure", "migrations", "pictures", "rows", "store"), "storage"
+    ),
+    **dict.fromkeys(("dicom", "dicom_image", "dicom_report", "labelled"), "exchange"),
+    **dict.fromkeys(("letter", "outbox", "pacs", "page"), "exchange"),
+}
+keep_released_names(f"{__name__}.", GROUPS)

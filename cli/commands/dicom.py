@@ -27,8 +27,10 @@ def register(commands: Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     with requires("gui"):
-        from dermtriage.records import Capture, Lesion, Patient, cases, pictures, wording
-        from dermtriage.records.dicom import write_dicom
+        from dermtriage.records import Capture, Lesion, Patient
+        from dermtriage.records.exchange.dicom import write_dicom
+        from dermtriage.records.model import cases, wording
+        from dermtriage.records.storage import pictures
 
     patient = Patient(arguments.patient_id, arguments.patient_name)
     site = "_".join(arguments.site.lower().split())

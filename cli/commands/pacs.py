@@ -35,7 +35,7 @@ def register(commands: Commands) -> None:
 
 
 def _setup(arguments: argparse.Namespace) -> None:
-    from dermtriage.records import pacs
+    from dermtriage.records.exchange import pacs
 
     names = ("archive", "worklist", "title", "modality")
     changes: dict[str, Any] = {n: v for n in names if (v := getattr(arguments, n)) is not None}
@@ -50,7 +50,7 @@ def _setup(arguments: argparse.Namespace) -> None:
 
 
 def _off(arguments: argparse.Namespace) -> None:
-    from dermtriage.records import pacs
+    from dermtriage.records.exchange import pacs
 
     with open_records(arguments) as records:
         pacs.save_settings(records, pacs.PacsSettings())
@@ -58,7 +58,7 @@ def _off(arguments: argparse.Namespace) -> None:
 
 
 def _test(arguments: argparse.Namespace) -> None:
-    from dermtriage.records import pacs
+    from dermtriage.records.exchange import pacs
 
     with open_records(arguments) as records:
         pacs.check_connection(pacs.load_settings(records))
@@ -72,7 +72,7 @@ def _status(arguments: argparse.Namespace) -> None:
 
 
 def _worklist(arguments: argparse.Namespace) -> None:
-    from dermtriage.records import pacs
+    from dermtriage.records.exchange import pacs
 
     with open_records(arguments) as records:
         orders = pacs.worklist(pacs.load_settings(records))
@@ -84,8 +84,9 @@ def _worklist(arguments: argparse.Namespace) -> None:
 
 
 def _send(arguments: argparse.Namespace) -> int:
-    from dermtriage.records import PacsError, pacs
-    from dermtriage.records.outbox import Outbox
+    from dermtriage.records import PacsError
+    from dermtriage.records.exchange import pacs
+    from dermtriage.records.exchange.outbox import Outbox
 
     with open_records(arguments) as records:
         if pacs.load_settings(records).archive is None:
@@ -98,7 +99,7 @@ def _send(arguments: argparse.Namespace) -> int:
 
 
 def _cancel(arguments: argparse.Namespace) -> None:
-    from dermtriage.records.outbox import Outbox
+    from dermtriage.records.exchange.outbox import Outbox
 
     with open_records(arguments) as records:
         for capture_id in arguments.captures:
@@ -107,7 +108,7 @@ def _cancel(arguments: argparse.Namespace) -> None:
 
 
 def _print_settings(records: "Records") -> None:
-    from dermtriage.records.pacs import load_settings
+    from dermtriage.records.exchange.pacs import load_settings
 
     settings = load_settings(records)
     print(f"PACS: {settings.archive or 'none'}")
@@ -116,7 +117,7 @@ def _print_settings(records: "Records") -> None:
 
 
 def _print_unsent(records: "Records") -> int:
-    from dermtriage.records.outbox import Outbox
+    from dermtriage.records.exchange.outbox import Outbox
 
     outbox = Outbox(records)
     rows: list[tuple[str, ...]] = [

@@ -130,7 +130,7 @@ def _document(capture: "Capture") -> dict[str, Any]:
 
 
 def _letter(arguments: argparse.Namespace) -> None:
-    from dermtriage.records.letter import letter_name, write_letter
+    from dermtriage.records.exchange.letter import letter_name, write_letter
 
     with open_records(arguments) as records:
         if arguments.out.suffix.lower() != ".pdf":
@@ -139,7 +139,7 @@ def _letter(arguments: argparse.Namespace) -> None:
 
 
 def _dicom(arguments: argparse.Namespace) -> None:
-    from dermtriage.records.dicom import write_dicom
+    from dermtriage.records.exchange.dicom import write_dicom
 
     with open_records(arguments) as records:
         capture = records.capture(arguments.capture)

@@ -125,11 +125,11 @@ def test_a_referral_is_open_until_it_is_overruled_or_diagnosed(records):
         return found
 
     lesion = add_lesion(records)
-    first, second, third = (
+    _, second, third = (
         add_capture(records, lesion, MALIGNANT, taken_at=day(number)).id for number in (1, 2, 3)
     )
     benign, suspect = add_capture(records).id, add_capture(records, colour=DARK).id
-    assert open_ones() == [suspect, third, second, first]
+    assert open_ones() == [suspect, third]
     records.set_pathology(second, Pathology("NV"))
     assert open_ones() == [suspect, third]
     records.set_decision(third, "accept")

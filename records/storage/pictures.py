@@ -1,5 +1,6 @@
 """Encoding pictures: to keep, to show small, and to leave the records without their metadata."""
 
+import hashlib
 import io
 import os
 import re
@@ -12,6 +13,8 @@ from dermtriage.runtime.read.images import MAX_BYTES, read_image
 from dermtriage.runtime.types import ImageSource, Pixels
 
 THUMBNAIL = 320
+#: The ends of the names of a stored image's two files.
+ORIGINAL_FILE, THUMBNAIL_FILE = ".original", ".thumbnail"
 _BASELINE, _SCAN = 0xC0, 0xDA
 #: The tables that decoding needs: Huffman, quantisation, and the restart interval.
 _TABLES = (0xC4, 0xDB, 0xDD)
@@ -31,6 +34,10 @@ def original(image: ImageSource) -> tuple[bytes, Pixels]:
             raise ImageError(f"the image cannot be read: {error.strerror}") from error
     pixels = read_image(image)
     return bytes(image), pixels
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 def png(pixels: Pixels) -> bytes:

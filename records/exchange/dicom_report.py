@@ -5,10 +5,10 @@ from pydicom.dataset import Dataset
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
-from dermtriage.records import wording
-from dermtriage.records.cases import Capture
-from dermtriage.records.dicom_image import dataset, derive_uid, fit, stamp
-from dermtriage.records.sites import SITES
+from dermtriage.records.exchange.dicom_image import dataset, derive_uid, fit, stamp
+from dermtriage.records.model import wording
+from dermtriage.records.model.cases import Capture
+from dermtriage.records.model.sites import SITES
 from dermtriage.runtime import NOTICE
 
 #: The scheme of the concepts that DICOM has no code for. docs/dicom.md lists them.

@@ -1,23 +1,30 @@
 """The SQLite file: its version, its transactions, its lock, and its failures in plain words."""
 
 import errno
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import filelock
 import platformdirs
 
-from dermtriage.records import migrations
 from dermtriage.records.errors import InUseError, RecordsError
+from dermtriage.records.storage import migrations, upgrade
 
 #: The data folder's sub-folder that holds all patient data, and the names within it.
 RECORDS, DATABASE, IMAGES = "records", "records.sqlite", "images"
 APPLICATION_ID = int.from_bytes(b"DERM", "big")
 #: How long to wait for another thread's or process's transaction, in seconds.
 PATIENCE = 30
-_PRAGMAS = ("foreign_keys = ON", "synchronous = EXTRA", "secure_delete = ON", "temp_store = MEMORY")
+_PRAGMAS = (
+    "foreign_keys = ON",
+    "synchronous = EXTRA",
+    "fullfsync = ON",  # On macOS, fsync leaves a commit in the disk's own cache.
+    "secure_delete = ON",
+    "temp_store = MEMORY",
+)
 _FULL = "the disk is full; make room and try again. What was saved before is safe"
 _DAMAGED = "the database is damaged; restore a backup"
 _CAUSES = {
@@ -60,6 +67,11 @@ def lock(folder: Path) -> filelock.BaseFileLock:
     return held
 
 
+def uri(path: PurePath) -> str:
+    """For a file that must exist. SQLite takes no host, so a UNC path's goes into the path."""
+    return re.sub("^file://(?!/)", "file:////", path.as_uri()) + "?mode=rw"
+
+
 class Database:
     """Each transaction has a connection of its own, so any thread may start one."""
 
@@ -67,7 +79,7 @@ class Database:
         self.root = root
         self.images = root / IMAGES
         path = root / DATABASE
-        self._uri = f"{path.absolute().as_uri()}?mode=rw"
+        self._uri = uri(path.absolute())
         with explained(root):
             root.mkdir(0o700, exist_ok=True)
             self.images.mkdir(0o700, exist_ok=True)
@@ -107,9 +119,12 @@ class Database:
 
     def _migrate(self) -> None:
         with self.write() as db:
-            for step in migrations.STEPS[self._version(db) :]:
+            version = self._version(db)
+            for step in migrations.STEPS[version:]:
                 for statement in step.split(";\n"):
                     db.execute(statement)
+            if version == 1:
+                upgrade.from_version_1(db, self.images)
             db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             db.execute(f"PRAGMA user_version = {len(migrations.STEPS)}")
 

@@ -18,9 +18,10 @@ from pydicom.uid import (
     JPEGBaseline8Bit,
 )
 
-from dermtriage.records import pictures, text
-from dermtriage.records.cases import Capture, Order, Patient
-from dermtriage.records.sites import SITES, UNSPECIFIED
+from dermtriage.records.model import text
+from dermtriage.records.model.cases import Capture, Order, Patient
+from dermtriage.records.model.sites import SITES, UNSPECIFIED
+from dermtriage.records.storage import pictures
 from dermtriage.runtime.errors import ImageError
 
 

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from PySide6.QtCore import QRectF as Box
 
-from dermtriage.records import pictures, wording
-from dermtriage.records.cases import Capture, Lesion, Visit, now
-from dermtriage.records.database import explained
-from dermtriage.records.page import INK, Page, render
-from dermtriage.records.store import Records
+from dermtriage.records.exchange.page import INK, Page, render
+from dermtriage.records.model import wording
+from dermtriage.records.model.cases import Capture, Lesion, Visit, now
+from dermtriage.records.storage import pictures
+from dermtriage.records.storage.database import explained
+from dermtriage.records.storage.store import Records
 from dermtriage.runtime import NOTICE
 from dermtriage.runtime.files import write_atomically
 from dermtriage.runtime.read.images import read_image

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from dermtriage.records import pictures, rows
-from dermtriage.records.cases import Capture, Pathology
-from dermtriage.records.database import explained
-from dermtriage.records.sites import SITES, UNSPECIFIED
-from dermtriage.records.store import Records
+from dermtriage.records.model.cases import Capture, Pathology
+from dermtriage.records.model.sites import SITES, UNSPECIFIED
+from dermtriage.records.storage import pictures, rows
+from dermtriage.records.storage.database import explained
+from dermtriage.records.storage.store import Records
 from dermtriage.runtime import InputError
 
 COLUMNS = ("path", "label", "lesion_id", "dx_type", "site", "referred")

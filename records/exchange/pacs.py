@@ -27,10 +27,10 @@ from pynetdicom import AE, evt
 from pynetdicom.association import Association
 from pynetdicom.status import code_to_category
 
-from dermtriage.records.cases import Order, Patient, Sex
-from dermtriage.records.dicom_image import dataset
 from dermtriage.records.errors import PacsError
-from dermtriage.records.store import Records
+from dermtriage.records.exchange.dicom_image import dataset
+from dermtriage.records.model.cases import Order, Patient, Sex
+from dermtriage.records.storage.store import Records
 from dermtriage.runtime import InputError
 
 #: Seconds to wait for a connection, and then for each answer.

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from pydicom.dataset import Dataset
 
-from dermtriage.records.cases import Capture
-from dermtriage.records.database import explained
-from dermtriage.records.dicom_image import image_dataset
-from dermtriage.records.dicom_report import report_dataset
+from dermtriage.records.exchange.dicom_image import image_dataset
+from dermtriage.records.exchange.dicom_report import report_dataset
+from dermtriage.records.model.cases import Capture
+from dermtriage.records.storage.database import explained
 from dermtriage.runtime.files import write_atomically
 
 

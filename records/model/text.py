@@ -38,6 +38,11 @@ def searchable(text: str) -> str:
     return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", key(text))))
 
 
+def spelling(name: str) -> list[str]:
+    """The same for "Family, Given" as for "Given Family"."""
+    return sorted(searchable(name).replace(",", " ").replace("^", " ").split())
+
+
 def terms(query: str) -> list[str]:
     """The words of a search, each of which must be found."""
     return list(dict.fromkeys(searchable(line("a search", query, 200)).split()))

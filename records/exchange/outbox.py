@@ -12,11 +12,12 @@ from datetime import datetime
 
 from pynetdicom.association import Association
 
-from dermtriage.records import pacs, rows
-from dermtriage.records.cases import Capture, now
-from dermtriage.records.dicom import datasets
 from dermtriage.records.errors import PacsError
-from dermtriage.records.store import Records
+from dermtriage.records.exchange import pacs
+from dermtriage.records.exchange.dicom import datasets
+from dermtriage.records.model.cases import Capture, now
+from dermtriage.records.storage import rows
+from dermtriage.records.storage.store import Records
 from dermtriage.runtime import DermtriageError
 
 

@@ -1,24 +1,40 @@
 """What the records hold, as plain values. Typed text is tidied and checked as they are made."""
 
+import math
 import re
 import uuid
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
-from dermtriage.records import text
-from dermtriage.records.sites import SITES, UNSPECIFIED
+from dermtriage.records.model import text
+from dermtriage.records.model.sites import SITES, UNSPECIFIED
 from dermtriage.runtime import Assessment, InputError
 from dermtriage.runtime.decide.policy import Status, most_cautious
 from dermtriage.runtime.metadata import Metadata
+
+if TYPE_CHECKING:
+    from dermtriage.records.model.standing import Standing
 
 Sex = Literal["", "F", "M", "O"]
 #: How a diagnosis was confirmed, in HAM10000's words.
 Method = Literal["histo", "confocal", "follow_up", "consensus"]
 #: `changed` means that the PACS holds the capture as it was before a later change.
 Delivery = Literal["queued", "sent", "changed"]
+#: Why a picture was not filed under the patient who was chosen.
+Doubt = Literal["no_patient", "other_patient", "idle", "late", "clock", "touched", "outage"]
 MAX_NOTE = 2000
+RISK_FACTORS = {
+    "melanoma": "Earlier melanoma",
+    "skin_cancer": "Earlier skin cancer of another kind",
+    "family": "Melanoma in a close relative",
+    "many_naevi": "Many or atypical naevi",
+    "immunosuppressed": "Immunosuppressed",
+    "sun": "Severe sunburn, or much sun or sunbed use",
+}
+#: Fitzpatrick's.
+SKIN_TYPES = ("", "I", "II", "III", "IV", "V", "VI")
 _UID = re.compile(r"[0-2](\.(0|[1-9][0-9]*))+")
 
 
@@ -34,6 +50,16 @@ def now() -> datetime:
 def check_choice(what: str, value: object, choices: Collection[str]) -> None:
     if value not in choices:
         raise InputError(f"{what} must be one of {', '.join(filter(None, choices))}")
+
+
+def check_positive(what: str, value: float) -> None:
+    if not 0 < value < math.inf:
+        raise InputError(f"{what} must be a number above 0, not {value}")
+
+
+def check_fractions(what: str, *values: float) -> None:
+    if not all(0 <= value <= 1 for value in values):
+        raise InputError(f"{what} is given in fractions of its picture, from 0 to 1")
 
 
 @dataclass(frozen=True)
@@ -57,9 +83,85 @@ class Patient:
             raise InputError("a patient id must suit DICOM: no backslash, and at most 64 bytes")
         check_choice("sex", self.sex, get_args(Sex))
 
+    def has_id(self, patient_id: str) -> bool:
+        return text.key(self.id) == text.key(patient_id)
+
+    def clash(self, other: "Patient") -> str:
+        """The first detail that both have and that differs, in words. Or empty."""
+        for name, words in {"name": "name", "born": "birth date", "sex": "sex"}.items():
+            own, theirs = getattr(self, name), getattr(other, name)
+            if own and theirs and text.spelling(str(own)) != text.spelling(str(theirs)):
+                return words
+        return ""
+
+    def completed_by(self, other: "Patient") -> "Patient":
+        name, born, sex = self.name or other.name, self.born or other.born, self.sex or other.sex
+        return replace(self, name=name, born=born, sex=sex)
+
+
+@dataclass(frozen=True)
+class Risks:
+    """What raises a patient's risk of skin cancer."""
+
+    #: Keys of `RISK_FACTORS`.
+    factors: tuple[str, ...] = ()
+    skin_type: str = ""
+    note: str = ""
+
+    def __post_init__(self) -> None:
+        for factor in self.factors:
+            check_choice("a risk factor", factor, RISK_FACTORS)
+        check_choice("a skin type", self.skin_type, SKIN_TYPES)
+        vars(self).update(
+            factors=tuple(each for each in RISK_FACTORS if each in self.factors),
+            note=text.paragraphs("a note", self.note, MAX_NOTE),
+        )
+
+    def joined(self, other: "Risks") -> "Risks":
+        note = "\n".join(dict.fromkeys((self.note, other.note)))
+        return Risks(self.factors + other.factors, self.skin_type or other.skin_type, note)
+
+
+@dataclass(frozen=True)
+class Pin:
+    """A lesion's place on one view of the body map, in fractions from its top left."""
+
+    view: str
+    x: float
+    y: float
+
+    def __post_init__(self) -> None:
+        vars(self).update(
+            view=text.line("a view's name", self.view), x=float(self.x), y=float(self.y)
+        )
+        check_fractions("a pin", self.x, self.y)
+
+
+@dataclass(frozen=True)
+class Overview:
+    """A photograph of a part of the body, on which lesions are marked. It is never assessed."""
+
+    id: int
+    taken_at: datetime
+    uid: str = field(default_factory=lambda: uuid.uuid4().hex, repr=False)
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A lesion's place on an overview, in fractions from its top left."""
+
+    overview: int
+    x: float
+    y: float
+
+    def __post_init__(self) -> None:
+        vars(self).update(x=float(self.x), y=float(self.y))
+        check_fractions("a mark", self.x, self.y)
+
 
 @dataclass(frozen=True)
 class Lesion:
+    #: For programs. People see `number`.
     id: int
     patient: Patient
     #: A key of `SITES`.
@@ -67,6 +169,10 @@ class Lesion:
     #: Where exactly, such as "2 cm above the elbow".
     detail: str = ""
     tracking_uid: str = field(default_factory=new_uid)
+    #: Counts from 1 for each patient, and is never given to another of their lesions.
+    number: int = 1
+    pin: Pin | None = None
+    mark: Mark | None = None
 
     def __post_init__(self) -> None:
         vars(self).update(detail=text.line("a site's detail", self.detail, 100))
@@ -81,6 +187,8 @@ class Lesion:
 
 @dataclass(frozen=True)
 class Pathology:
+    """A diagnosis, as one picture bears it."""
+
     #: A key of `Capture.names`, or any other diagnosis in words.
     diagnosis: str
     method: Method = "histo"
@@ -112,6 +220,17 @@ class Order:
     time: str = ""
 
 
+@dataclass(frozen=True)
+class Held:
+    """Why a picture is in the inbox."""
+
+    doubt: Doubt
+    #: The id of the patient whose it may be: the one that its file names, or who was chosen.
+    likely: str = ""
+    #: Whether the file itself names them.
+    named: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Capture:
     id: int
@@ -132,6 +251,18 @@ class Capture:
     delivery: Delivery | None = None
     #: Random, and never shown. It names the image file, and DICOM's UIDs are derived from it.
     uid: str = field(default_factory=lambda: uuid.uuid4().hex, repr=False)
+    #: The camera or folder that it came from, and who took it. Either may be empty.
+    source: str = ""
+    by: str = ""
+    #: Of the original's pixels. With None, nothing may be shown in millimetres.
+    mm_per_pixel: float | None = None
+    held: Held | None = None
+    #: Its lesion's, or its own while it has none: what to show. None for one that is not stored.
+    standing: "Standing | None" = None
+
+    @property
+    def day(self) -> date:
+        return self.taken_at.date()
 
     @property
     def patient(self) -> Patient | None:
@@ -139,7 +270,7 @@ class Capture:
 
     @property
     def status(self) -> Status:
-        """The clinician's decision, or else the model's."""
+        """Of this picture alone: the clinician's decision, or else the model's."""
         return self.decision or self.assessment.status
 
     @property
@@ -150,6 +281,10 @@ class Capture:
     def doubted(self) -> bool:
         """The model suspects a malignancy, and no clinician has decided to accept."""
         return self.suspected_malignancy and self.decision != "accept"
+
+    @property
+    def calls_for_referral(self) -> bool:
+        return self.status == "refer" or self.doubted
 
     @property
     def prediction(self) -> str | None:
@@ -184,7 +319,13 @@ class Visit:
 
     @property
     def status(self) -> Status:
-        return most_cautious(capture.status for capture in self.captures)
+        """Of the pictures alone. A retake that raises no doubt is answered by a later picture."""
+        last = self.captures[-1]
+        return most_cautious(
+            each.status
+            for each in self.captures
+            if each.status != "retake" or each.doubted or each is last
+        )
 
     @property
     def suspected_malignancy(self) -> bool:
@@ -205,12 +346,15 @@ class Visit:
 
 @dataclass(frozen=True)
 class Change:
-    """An entry of a capture's history, in words. An empty value was not set."""
+    """An entry of a history, in words. An empty value was not set."""
 
     at: datetime
-    field: Literal["lesion", "decision", "note", "pathology"]
+    #: What changed, such as `lesion`, `decision`, `note`, `pathology`, `plan` or `referral`.
+    field: str
     old: str
     new: str
+    #: Who changed it. Empty if no user was named.
+    by: str = ""
 
 
 def class_names(metadata: Metadata) -> dict[str, str]:

@@ -1,0 +1,1 @@
+"""What the records know, as plain values and pure rules: no database, no file and no Qt."""

@@ -1,0 +1,1 @@
+"""Keeping the model on a disk: SQLite, images, migrations, filing and backups."""
