@@ -57,6 +57,15 @@ def add_label_options(parser: "argparse._ActionsContainer") -> None:
     )
 
 
+def add_keep_scores(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--keep-scores",
+        type=Path,
+        metavar="FOLDER",
+        help="keep the network's outputs here, so that a later run scores only new images",
+    )
+
+
 def read_examples(arguments: argparse.Namespace) -> "list[Example]":
     """The labelled sets that `add_labels` asked for, as one."""
     from dermtriage.evaluation.sets import read_meanings, read_sets

@@ -5,6 +5,7 @@ from scipy import stats
 
 from dermtriage.evaluation.answers import Answers, Section
 from dermtriage.evaluation.metrics import Flags, RiskCoverage, ratio
+from dermtriage.evaluation.triage import CANCERS
 from dermtriage.runtime.types import Floats
 
 THRESHOLDS = np.arange(101) / 100
@@ -79,7 +80,7 @@ def by_class(answers: Answers) -> Section:
     """For each true class that has images: analyses 7, 8 and 9."""
     metadata, classes = answers.metadata, {}
     for index in np.unique(answers.labels):
-        own = answers.take(np.flatnonzero(answers.labels == index))
+        own = answers.where(answers.labels == index)
         classes[metadata.classes[index]] = {
             "accuracy": own.correct.mean(),
             "mean_normalized_entropy": own.normalized_entropy.mean(),
@@ -123,7 +124,7 @@ def accepted_cancers(answers: Answers) -> list[Section]:
     malignant = metadata.indices(metadata.malignant)
     accepted = [status == "accept" for status, _ in answers.scores.decisions(metadata)]
     order = answers.mean[:, malignant].sum(1).argsort()
-    missed = order[(np.isin(answers.labels, malignant) & accepted)[order]]
+    missed = order[(np.isin(answers.kinds, CANCERS) & accepted)[order]]
     return [_example(answers, row) for row in missed[:ACCEPTED_CANCERS]]
 
 
@@ -146,10 +147,10 @@ def _quadrants(correct: Flags, certain: Flags) -> dict[str, Flags]:
 
 
 def _example(answers: Answers, row: int) -> Section:
-    classes = answers.metadata.classes
+    classes, label = answers.metadata.classes, answers.labels[row]
     return {
-        "row": row,
-        "truth": classes[answers.labels[row]],
+        "row": answers.rows[row],
+        "truth": classes[label] if label >= 0 else answers.scores.examples[row].label,
         "answer": classes[answers.predicted[row]],
         "normalized_entropy": answers.normalized_entropy[row],
         "mutual_information": answers.mutual_information[row],

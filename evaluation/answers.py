@@ -1,14 +1,17 @@
 """A model's answer for each image of a labelled set, and how good those answers are."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dermtriage.evaluation import metrics
 from dermtriage.evaluation.bootstrap import estimate, resample
-from dermtriage.evaluation.metrics import Indices, RiskCoverage
+from dermtriage.evaluation.metrics import Flags, Indices, RiskCoverage
 from dermtriage.evaluation.scores import Scores
+from dermtriage.evaluation.truth import truth_for
 from dermtriage.runtime.decide import uncertainty
 from dermtriage.runtime.metadata import Metadata
 from dermtriage.runtime.types import Floats
@@ -22,6 +25,8 @@ class Answers:
 
     def __init__(self, scores: Scores, metadata: Metadata) -> None:
         self.scores, self.metadata, self.labels = scores, metadata, scores.labels
+        #: Where each image stands in the whole set.
+        self.rows = np.arange(len(scores.labels))
         self.lesions = [example.group for example in scores.examples]
         self.samples = scores.samples(metadata)
         self.mean = self.samples.mean(1)
@@ -37,11 +42,17 @@ class Answers:
     def __len__(self) -> int:
         return len(self.labels)
 
+    @cached_property
+    def kinds(self) -> NDArray[np.str_]:
+        return truth_for(self.metadata, self.scores.examples).kinds
+
     def take(self, rows: Indices | Sequence[int]) -> "Answers":
-        scores, rows = self.scores, np.asarray(rows)
-        examples, faults = [scores.examples[i] for i in rows], [scores.faults[i] for i in rows]
-        arrays = scores.labels[rows], scores.logits[rows], scores.distances[rows]
-        return Answers(Scores(examples, *arrays, faults), self.metadata)
+        part = Answers(self.scores.take(rows), self.metadata)
+        part.rows = self.rows[np.asarray(rows, int)]
+        return part
+
+    def where(self, flags: Flags) -> "Answers":
+        return self.take(np.flatnonzero(flags))
 
 
 def log_losses(mean: Floats, labels: Indices) -> Floats:

@@ -2,27 +2,63 @@
 
 import dataclasses
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 from msgspec.structs import replace
 from scipy import optimize
 
 from dermtriage.evaluation.bounds import allowed_misses, lesions_needed, sensitivity_bound
+from dermtriage.evaluation.groups import large_sources
 from dermtriage.evaluation.labels import BLANKS, Example
-from dermtriage.evaluation.scores import Scores, encode_for
+from dermtriage.evaluation.metrics import Flags
+from dermtriage.evaluation.scores import Scores
+from dermtriage.evaluation.truth import truth_for
 from dermtriage.runtime import InputError
 from dermtriage.runtime.decide import uncertainty
 from dermtriage.runtime.decide.policy import decide
 from dermtriage.runtime.metadata import Bound, Calibration, Metadata
 from dermtriage.runtime.types import Floats
 
-#: The shares of the calibration set that are `uncertain`, as in the paper, and `unfamiliar_image`.
-UNCERTAIN, UNFAMILIAR = 0.25, 0.03
-#: The confidence asked for cancers that are not critical.
-OTHER_CONFIDENCE = 0.8
+#: The share of the calibration set that is `uncertain`, as in the paper.
+UNCERTAIN = 0.25
+#: The most of any source's dermoscopic images that are `unfamiliar_image`, and `no_dermatoscope`.
+UNFAMILIAR, NO_DERMATOSCOPE = 0.03, 0.005
+#: The lesions that a source needs to have those two shares to itself.
+SOURCE_LESIONS = 50
+#: The confidence asked for cancers that are not critical, and for each source's critical ones.
+OTHER_CONFIDENCE = SOURCE_CONFIDENCE = 0.8
+#: The critical lesions that a source needs to have a bound of its own. At 95% sensitivity and
+#: `SOURCE_CONFIDENCE` they allow one miss, so no single picture sets the threshold.
+SOURCE_CRITICAL = 59
+#: The other cancers that the whole policy may accept, as a part of what the sensitivity leaves.
+OTHERS_ACCEPTED = 0.3
+#: The fewest of them in which that share, 1.5%, comes to a whole lesion.
+OTHER_LESIONS = 67
 #: A threshold sits this factor under the lesion that sets it, so no backend's rounding clears it.
 MARGIN = 0.98
+
+
+@dataclasses.dataclass(frozen=True)
+class Options:
+    #: Of each large source's own bound. 0 leaves the sources to the pool's.
+    source_confidence: float = SOURCE_CONFIDENCE
+    unfamiliar: float = UNFAMILIAR
+
+    def __post_init__(self) -> None:
+        if self.source_confidence and not 0.5 < self.source_confidence < 1:
+            raise InputError(
+                "a source's confidence must be 0 or lie between 0.5 and 1, such as 0.8, "
+                f"not {self.source_confidence:g}"
+            )
+        if not 0 <= self.unfamiliar < 1:
+            raise InputError(
+                f"the share unfamiliar must lie between 0 and 1, such as 0.03, "
+                f"not {self.unfamiliar:g}"
+            )
+
+
+DEFAULTS = Options()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,33 +73,52 @@ class OperatingPoint:
     #: The shares of benign images and of the other cancers' that are accepted, if there are any.
     benign_accepted: float | None
     others_accepted: float | None
+    #: The bound within each source that has enough critical lesions.
+    sources: Mapping[str, Bound] = dataclasses.field(default_factory=dict)
 
 
-def fit_uncertainty(scores: Scores, uncertain: float = UNCERTAIN) -> Calibration:
-    """All but the thresholds on malignancy, which stay at 0: `safe` then accepts nothing."""
+def fit_uncertainty(
+    scores: Scores,
+    uncertain: float = UNCERTAIN,
+    metadata: Metadata | None = None,
+    unfamiliar: float = UNFAMILIAR,
+) -> Calibration:
+    """All but the thresholds on malignancy, which stay at 0: `safe` then accepts nothing.
+
+    Photographs have no say. Labels with no class have one in the temperature, given `metadata`.
+    """
+    if not (scores := scores.dermoscopic()).examples:
+        raise InputError("the labels have no dermoscopic image")
+    possible = scores.labels[:, None] == np.arange(scores.logits.shape[-1])
+    if metadata:
+        possible = truth_for(metadata, scores.examples).possible
 
     def loss(log_temperature: float) -> float:
         mean = uncertainty.softmax(scores.logits, np.exp(log_temperature)).mean(1)
-        return float(-np.log(mean[np.arange(len(mean)), scores.labels] + 1e-12).mean())
+        return float(-np.log((mean * possible).sum(1) + 1e-12).mean())
 
     temperature = float(np.exp(optimize.minimize_scalar(loss, bounds=(-1, 1.5)).x))
     entropies = uncertainty.entropy(uncertainty.softmax(scores.logits, temperature).mean(1))
     low, high = float(entropies.min()), float(entropies.max())
     normalized = uncertainty.normalized_entropy(entropies, low, high)
-    usable = _usable_distances(scores)
+    usable = _usable(scores)
+    photograph = 0.0  # Even odds, unless dermoscopy often lies beyond them.
+    if usable.photograph is not None:
+        photograph = max(photograph, _limit(usable.examples, usable.photograph, NO_DERMATOSCOPE))
     return Calibration(
         temperature=temperature,
         entropy_min=low,
         entropy_max=high,
         entropy_threshold=float(np.quantile(normalized, 1 - uncertain)),
-        distance_threshold=float(np.quantile(usable, 1 - UNFAMILIAR)) if len(usable) else 0.0,
+        distance_threshold=_limit(usable.examples, usable.distances, unfamiliar),
         images=len(entropies),
+        photograph_threshold=photograph,
     )
 
 
 def critical_lesions(metadata: Metadata, examples: Sequence[Example]) -> int:
-    critical, labels = metadata.indices(metadata.critical), encode_for(metadata, examples)
-    return len({e.group for e, label in zip(examples, labels, strict=True) if label in critical})
+    kinds = truth_for(metadata, examples).kinds
+    return len({e.group for e, kind in zip(examples, kinds, strict=True) if kind == "critical"})
 
 
 def check_target(
@@ -96,50 +151,37 @@ def operating_points(
     confidence: float = 0.95,
     uncertain: float = UNCERTAIN,
     first: int = 0,
+    options: Options = DEFAULTS,
 ) -> Iterator[OperatingPoint]:
-    """One for each number of critical lesions that may be missed, from `first` up.
-
-    A lesion is judged by its least suspicious image, and by its score alone: the guards and the
-    other reasons to refer can only add to the sensitivity.
-    """
-    base = fit_uncertainty(scores, uncertain)
-    evidence = scores.evidence(replace(metadata, calibration=base))
-    others = tuple(name for name in metadata.malignant if name not in metadata.critical)
-    benign = tuple(name for name in metadata.classes if name not in metadata.malignant)
-    kinds = [np.isin(scores.labels, metadata.indices(classes)) for classes in (benign, others)]
-    critical = _lesion_scores(scores, [e.critical for e in evidence], metadata, metadata.critical)
-    other = _lesion_scores(scores, [e.malignancy for e in evidence], metadata, others)
-    for misses, lowest in enumerate(critical[first:], first):
-        sensitivity = sensitivity_bound(len(critical), misses, confidence)
-        bound = Bound(sensitivity, confidence, len(critical), misses)
-        spare = allowed_misses(len(other), min(sensitivity, 0.95), OTHER_CONFIDENCE)
-        calibration = replace(
-            base,
-            critical_threshold=MARGIN * lowest,
-            # With too few other cancers to go by, they are held to the critical ones' threshold.
-            malignancy_threshold=MARGIN * (other[spare] if spare >= 0 else min([lowest, *other])),
-            bound=bound,
-        )
-        accepted = np.array([decide(each, calibration)[0] == "accept" for each in evidence])
-        shares = (float(accepted[kind].mean()) if kind.any() else None for kind in kinds)
-        yield OperatingPoint(calibration, bound, uncertain, float(np.mean(~accepted)), *shares)
+    """One for each number of critical lesions that may be missed, from `first` up."""
+    fitter = _Fitter(scores, metadata, uncertain, options)
+    lesions = len(fitter.critical)
+    for misses in range(first, lesions):
+        sensitivity = sensitivity_bound(lesions, misses, confidence)
+        yield fitter.point(Bound(sensitivity, confidence, lesions, misses))
 
 
 def fit_sensitivity(
-    scores: Scores, metadata: Metadata, sensitivity: float = 0.95, confidence: float = 0.95
+    scores: Scores,
+    metadata: Metadata,
+    sensitivity: float = 0.95,
+    confidence: float = 0.95,
+    options: Options = DEFAULTS,
 ) -> OperatingPoint:
-    """The point that refers least while it keeps the promise."""
+    """The point that refers least while it keeps the promise, in the pool and in each source."""
     check_target(metadata, scores.examples, sensitivity, confidence)
     lesions = critical_lesions(metadata, scores.examples)
     misses = max(0, allowed_misses(lesions, sensitivity, confidence))
-    point = next(operating_points(scores, metadata, confidence, first=misses))
-    bound = replace(point.bound, sensitivity=sensitivity)
-    calibration = replace(point.calibration, bound=bound)
-    return dataclasses.replace(point, calibration=calibration, bound=bound)
+    fitter = _Fitter(scores, metadata, UNCERTAIN, options)
+    return fitter.point(Bound(sensitivity, confidence, lesions, misses))
 
 
 def fit_share(
-    scores: Scores, metadata: Metadata, share: float, confidence: float = 0.95
+    scores: Scores,
+    metadata: Metadata,
+    share: float,
+    confidence: float = 0.95,
+    options: Options = DEFAULTS,
 ) -> OperatingPoint:
     """The most sensitive point that refers at most `share` of the images.
 
@@ -147,7 +189,7 @@ def fit_share(
     """
     check_share(share)
     check_target(metadata, scores.examples, None, confidence)
-    for point in operating_points(scores, metadata, confidence, uncertain=0):
+    for point in operating_points(scores, metadata, confidence, uncertain=0, options=options):
         if point.referred <= share:
             break
     else:
@@ -156,7 +198,7 @@ def fit_share(
             f"the least is {math.ceil(1000 * point.referred) / 1000:.1%}"
         )
     candidates = (
-        next(operating_points(scores, metadata, confidence, uncertain, point.bound.misses))
+        next(operating_points(scores, metadata, confidence, uncertain, point.bound.misses, options))
         for uncertain in np.linspace(UNCERTAIN, 0, 11).tolist()
     )
     return next(each for each in candidates if each.referred <= share)
@@ -170,7 +212,7 @@ def check_share(share: float) -> None:
 def cautions(examples: Sequence[Example]) -> list[str]:
     """What about these labels would make a bound fitted on them too hopeful."""
     missed = "the melanomas that were missed are missing from them, and the bound is too hopeful"
-    found = []
+    found, examples = [], [example for example in examples if not example.photograph]
     others = [example for example in examples if not (example.biopsied or example.referred)]
     if not others:
         found.append(f"The labels come only from biopsied or referred lesions, so {missed}.")
@@ -189,22 +231,106 @@ def cautions(examples: Sequence[Example]) -> list[str]:
 
 def unfamiliar_share(scores: Scores, metadata: Metadata) -> float:
     """The share of usable images that the model's present calibration, if any, finds unfamiliar."""
-    usable, limit = _usable_distances(scores), metadata.calibration.distance_threshold
+    usable = _usable(scores.dermoscopic()).distances
+    limit = metadata.calibration.distance_threshold
     return float(np.mean(usable > limit)) if limit and len(usable) else 0.0
 
 
-def _usable_distances(scores: Scores) -> Floats:
-    """A `retake` is often far from the training images, and would loosen the threshold."""
-    return scores.distances[[not faults for faults in scores.faults]]
+def photograph_share(scores: Scores, metadata: Metadata) -> float:
+    """The same for `no_dermatoscope`, of the images that are not labelled as photographs."""
+    logits = _usable(scores.dermoscopic()).photograph
+    limit = metadata.calibration.photograph_threshold
+    return float(np.mean(logits > limit)) if logits is not None and len(logits) else 0.0
 
 
-def _lesion_scores(
-    scores: Scores, values: Sequence[float], metadata: Metadata, classes: tuple[str, ...]
-) -> list[float]:
-    """The lowest value of each lesion of these classes, in rising order."""
-    wanted = metadata.indices(classes)
-    lowest: dict[str, float] = {}
-    for example, label, value in zip(scores.examples, scores.labels, values, strict=True):
-        if label in wanted:
-            lowest[example.group] = min(value, lowest.get(example.group, value))
-    return sorted(lowest.values())
+class _Fitter:
+    """The thresholds on malignancy that keep a bound.
+
+    A lesion is judged by its least suspicious image. A bound goes by its score alone: the guards
+    and the other reasons to refer can only add to the sensitivity.
+    """
+
+    def __init__(
+        self, scores: Scores, metadata: Metadata, uncertain: float, options: Options
+    ) -> None:
+        scores = scores.dermoscopic()
+        self.uncertain, self.confidence = uncertain, options.source_confidence
+        self.base = fit_uncertainty(scores, uncertain, metadata, options.unfamiliar)
+        self.examples = scores.examples
+        self.evidence = scores.evidence(replace(metadata, calibration=self.base))
+        _, possible, self.kinds = truth_for(metadata, scores.examples)
+        # No threshold on malignancy can catch a cancer that the model has for a benign class.
+        catchable = possible[:, metadata.indices(metadata.malignant)].any(1)
+        self.others = (self.kinds == "other_malignant") & catchable
+        values = [each.critical for each in self.evidence]
+        self.critical, self.sources = self._lowest(values, self.kinds == "critical")
+        self.other, _ = self._lowest([each.malignancy for each in self.evidence], self.others)
+
+    def point(self, bound: Bound) -> OperatingPoint:
+        sensitivity, lowest, sources = bound.sensitivity, self.critical[bound.misses], {}
+        for name, values in self.sources.items() if self.confidence else ():
+            misses = max(0, allowed_misses(len(values), sensitivity, self.confidence))
+            shown = min(sensitivity, sensitivity_bound(len(values), misses, self.confidence))
+            sources[name] = Bound(shown, self.confidence, len(values), misses)
+            lowest = min(lowest, values[misses])
+        spare = allowed_misses(len(self.other), min(sensitivity, 0.95), OTHER_CONFIDENCE)
+        # With too few other cancers to go by, they are held to the critical ones' threshold.
+        other = self.other[spare] if spare >= 0 else min([lowest, *self.other])
+        calibration = replace(
+            self.base,
+            critical_threshold=MARGIN * lowest,
+            malignancy_threshold=MARGIN * other,
+            bound=bound,
+        )
+        calibration = self._hold_others(calibration, OTHERS_ACCEPTED * (1 - min(sensitivity, 0.95)))
+        accepted = self._accepted(calibration)
+        benign, others = (
+            float(accepted[self.kinds == kind].mean()) if kind in self.kinds else None
+            for kind in ("benign", "other_malignant")
+        )
+        referred = float(np.mean(~accepted))
+        return OperatingPoint(calibration, bound, self.uncertain, referred, benign, others, sources)
+
+    def _hold_others(self, calibration: Calibration, share: float) -> Calibration:
+        """Lower the threshold until at most `share` of other cancers is accepted, in any source."""
+        rows = zip(self.evidence, self._accepted(calibration), strict=True)
+        values = [each.malignancy if accepted else math.inf for each, accepted in rows]
+        pool, sources = self._lowest(values, self.others)
+        limits = [
+            MARGIN * each[max(1, int(share * len(each)))]
+            for each in (pool, *sources.values())
+            if len(each) >= OTHER_LESIONS
+        ]
+        threshold = min([calibration.malignancy_threshold, *limits])
+        return replace(calibration, malignancy_threshold=threshold)
+
+    def _accepted(self, calibration: Calibration) -> Flags:
+        return np.array([decide(each, calibration)[0] == "accept" for each in self.evidence])
+
+    def _lowest(
+        self, values: Sequence[float], among: Flags
+    ) -> tuple[list[float], dict[str, list[float]]]:
+        """Each lesion's lowest value, in rising order: in the pool, and in each large source."""
+        rows = np.flatnonzero(among).tolist()
+
+        def lowest(part: Iterable[int]) -> list[float]:
+            falling = sorted(part, key=lambda row: -values[row])
+            return sorted({self.examples[row].group: values[row] for row in falling}.values())
+
+        sources = large_sources([self.examples[row] for row in rows], SOURCE_CRITICAL)
+        return lowest(rows), {
+            name: lowest(rows[index] for index in part)
+            for name, part in sources.items()
+            if len(part) < len(rows)
+        }
+
+
+def _usable(scores: Scores) -> Scores:
+    """A `retake` is often far from the training images, and would loosen a threshold."""
+    return scores.take([row for row, faults in enumerate(scores.faults) if not faults])
+
+
+def _limit(examples: Sequence[Example], values: Floats, share: float) -> float:
+    """The value that at most `share` of the pool exceeds, and of each source of some size."""
+    parts = [values, *(values[rows] for rows in large_sources(examples, SOURCE_LESIONS).values())]
+    return max(float(np.quantile(part, 1 - share)) for part in parts) if len(values) else 0.0

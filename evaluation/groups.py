@@ -19,21 +19,39 @@ Groups = dict[str, list[int]]
 
 def find_groups(examples: Sequence[Example]) -> dict[str, Groups]:
     """The groups of each kind that the labels' columns allow."""
-    found = {name: _by(examples, name) for name in ("source", "sex", "age", "site")}
+    attributes = ("labelled_set", "source", "skin_tone", "sex", "age", "site")
+    found = {name: _by(examples, name) for name in attributes}
     sources, everything = found.pop("source"), set(range(len(examples)))
     # A model can score by recognising one camera, so each source is also left out in turn.
     without = {name: sorted(everything - set(rows)) for name, rows in sources.items()}
     biopsied = {"biopsied": [index for index, example in enumerate(examples) if example.biopsied]}
-    kinds = {"source": sources, "without_source": without, **found, "confirmation": biopsied}
+    kinds = {"labelled_set": found.pop("labelled_set"), "source": sources}
+    kinds |= {"without_source": without, **found, "confirmation": biopsied}
     return {kind: groups for kind, groups in kinds.items() if any(groups.values())}
 
 
+def large_sources(examples: Sequence[Example], enough: int) -> Groups:
+    """Each source that has `enough` lesions, and the other sources together if they have."""
+    sources: Groups = {}
+    for index, example in enumerate(examples):
+        sources.setdefault(_value(example, "source"), []).append(index)
+
+    def large(rows: list[int]) -> bool:
+        return len({examples[row].group for row in rows}) >= enough
+
+    small = sorted(name for name, rows in sources.items() if not large(rows))
+    rest = [row for name in small for row in sources.pop(name)]
+    return dict(sorted(sources.items())) | ({" + ".join(small): rest} if large(rest) else {})
+
+
 def _by(examples: Sequence[Example], attribute: str) -> Groups:
-    values = [_value(example, attribute) for example in examples]
+    spellings: dict[str, str] = {}  # One set's `lower_extremity` is another's `lower extremity`.
+    written = (_value(example, attribute) for example in examples)
+    values = [spellings.setdefault(value.replace("_", " "), value) for value in written]
     if set(values) == {UNKNOWN}:
         return {}
     common = [value for value, _ in Counter(values).most_common(MAX_VALUES)]
-    first = AGES if attribute == "age" else ()
+    first = {"age": list(AGES), "skin_tone": sorted(common)}.get(attribute, [])
     groups: Groups = {name: [] for name in [*first, *common, "other"]}
     for index, value in enumerate(values):
         groups[value if value in common else "other"].append(index)

@@ -4,6 +4,7 @@ import filecmp
 import logging
 import os
 import posixpath
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -40,6 +41,7 @@ BLANKS = frozenset(
     {"", "-", "?", "na", "n/a", "nan", "null"}
     | {"#n/a", "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"}
 )
+ISIC_ID = re.compile(r"isic_\d{7}(?!\d)", re.IGNORECASE)
 _NOT_CLASSES = {*IMAGE_COLUMNS, *LESION_COLUMNS, *SPLIT_COLUMNS}.union(*ATTRIBUTE_COLUMNS.values())
 _SPLIT_FOLDERS = {"train", "val", "valid", "validation", "test"}
 _TICKS = {"true", "yes", "y", "x"}
@@ -129,6 +131,12 @@ def image_key(name: str) -> str:
     key = posixpath.normpath(unicodedata.normalize("NFC", name).casefold().replace("\\", "/"))
     stem, suffix = os.path.splitext(key)
     return stem if suffix in IMAGE_SUFFIXES else key
+
+
+def image_id(name: str) -> str:
+    """What identifies an image across sets: `ISIC_0000017_downsampled.jpg` is `isic_0000017`."""
+    key = image_key(name)
+    return match[0] if (match := ISIC_ID.match(key)) else key
 
 
 def read_lesions(table: Table) -> dict[int, str]:

@@ -47,7 +47,7 @@ def draw(report: Section, kind: Literal["svg", "png"]) -> dict[str, bytes]:
     files = {}
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # In an SVG, the browser draws it.
-        for plot in PLOTS:
+        for plot in PLOTS if report["overall"] else (policies,):
             if figure := plot(report):
                 figure.savefig(file := io.BytesIO(), format=kind, metadata={"Date": None})
                 files[plot.__name__] = _shrink(file) if kind == "png" else file.getvalue()
@@ -55,7 +55,8 @@ def draw(report: Section, kind: Literal["svg", "png"]) -> dict[str, bytes]:
 
 
 def policies(report: Section) -> Figure | None:
-    triage = report["triage"]
+    if not (triage := report["triage"]):
+        return None
     points = triage["policies"]
     first = next(iter(points.values()))["accepted"]
     present = [kind for kind, tallies in first.items() if tallies["images"]["of"]]

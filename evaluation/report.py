@@ -16,8 +16,10 @@ from dermtriage.evaluation.labels import Example
 from dermtriage.evaluation.page import render
 from dermtriage.evaluation.plots import draw
 from dermtriage.evaluation.runs import Runs
+from dermtriage.evaluation.safety import photographs, safety
 from dermtriage.evaluation.table import write_table
 from dermtriage.evaluation.triage import policies, triage
+from dermtriage.evaluation.truth import without_class
 from dermtriage.runtime import NOTICE
 from dermtriage.runtime.files import write_atomically
 
@@ -26,18 +28,20 @@ _MODEL_FIELDS = (
     *("architecture", "placement", "precision", "classes", "names", "malignant", "critical"),
     *("sites", "seed", "calibration"),
 )
+_BY_CLASSES = (
+    *("overall", "sampling", "convergence", "confusion", "separation", "certainty", "referral"),
+    *("by_class", "quadrants", "most_uncertain"),
+)
 
 
 def build_report(runs: Runs, cautions: Sequence[str] = ()) -> Section:
     """Plain values only, and no file name. What has no meaning on this set is None."""
     answers, plan, examples = runs.answers, runs.plan, runs.answers.scores.examples
-    groups = find_groups(examples)
-    model = {name: msgspec.to_builtins(getattr(answers.metadata, name)) for name in _MODEL_FIELDS}
-    convergence = None
-    if runs.sweep:
-        rows = plan.sweep_rows(len(answers))
-        rivals = {name: rival.take(rows) for name, rival in runs.rivals.items()}
-        convergence = sampling.convergence(runs.sweep, rivals)
+    metadata, pictured = answers.metadata, answers.kinds == "photograph"
+    lesions, classed = answers.where(~pictured), answers.where(answers.labels >= 0)
+    groups = find_groups(lesions.scores.examples)
+    model = {name: msgspec.to_builtins(getattr(metadata, name)) for name in _MODEL_FIELDS}
+    safe = "safe" in policies(metadata)
     document = {
         "format_version": FORMAT_VERSION,
         "notice": NOTICE,
@@ -47,24 +51,41 @@ def build_report(runs: Runs, cautions: Sequence[str] = ()) -> Section:
         "splits": sorted({example.split for example in examples} - {""}),
         "seed": plan.seed,
         "intervals": {"confidence": bootstrap.CONFIDENCE, "resamples": bootstrap.RESAMPLES},
-        "cautions": [*cautions, *_cautions(answers, examples)],
-        "overall": summarise(answers, plan.seed),
-        "triage": triage(answers, groups),
-        "sampling": sampling.compare(answers, runs.rivals, plan.seed),
+        "cautions": [*cautions, *_cautions(classed, lesions.scores.examples)],
+        "images": len(answers),
+        "lesions": len(set(answers.lesions)),
+        "without_class": without_class(metadata, examples),
+        "safety": safety(lesions, groups, plan.seed) if safe and lesions else None,
+        "photographs": photographs(answers.where(pictured)) if safe and pictured.any() else None,
+        "triage": triage(lesions, groups) if lesions else None,
+        "accepted_cancers": analyses.accepted_cancers(lesions) if lesions else [],
+        **(_by_classes(runs, classed) if classed else dict.fromkeys(_BY_CLASSES) | {"groups": {}}),
+    }
+    return {name: _plain(section) for name, section in document.items()}
+
+
+def _by_classes(runs: Runs, answers: Answers) -> Section:
+    """The sections that need each image's true class."""
+    seed, convergence = runs.plan.seed, None
+    if runs.sweep:
+        rows = runs.plan.sweep_rows(len(answers))
+        rivals = {name: rival.take(rows) for name, rival in runs.rivals.items()}
+        convergence = sampling.convergence(runs.sweep, rivals)
+    return {
+        "overall": summarise(answers, seed),
+        "sampling": sampling.compare(answers, runs.rivals, seed),
         "convergence": convergence,
         "confusion": analyses.confusion(answers),
         "separation": analyses.separation(answers),
         "certainty": analyses.certainty(answers),
         "referral": analyses.referral(answers),
         "by_class": analyses.by_class(answers),
-        "accepted_cancers": analyses.accepted_cancers(answers),
-        **analyses.examples(answers, plan.seed),
+        **analyses.examples(answers, seed),
         "groups": {
-            kind: {name: summarise(answers.take(rows), plan.seed) for name, rows in each.items()}
-            for kind, each in groups.items()
+            kind: {name: summarise(answers.take(rows), seed) for name, rows in each.items()}
+            for kind, each in find_groups(answers.scores.examples).items()
         },
     }
-    return {name: _plain(section) for name, section in document.items()}
 
 
 def write_report(
@@ -90,7 +111,7 @@ def write_predictions(path: Path, answers: Answers) -> None:
         "lesion_id": [example.lesion for example in examples],
         "split": [example.split for example in examples],
         "prediction": [metadata.classes[index] for index in answers.predicted],
-        "correct": answers.correct.astype(int),
+        "correct": np.where(answers.labels >= 0, answers.correct.astype(int).astype(str), ""),
     }
     for policy in policies(metadata):
         decisions = scores.decisions(metadata, policy)
@@ -100,14 +121,20 @@ def write_predictions(path: Path, answers: Answers) -> None:
         columns[name] = getattr(answers, name)
     columns["malignancy"] = [evidence.malignancy for evidence in scores.evidence(metadata)]
     columns["distance"] = scores.distances
+    if scores.photograph is not None:
+        columns["photograph"] = scores.photograph
     columns |= {f"p_{name}": answers.mean[:, i] for i, name in enumerate(metadata.classes)}
+    for name in ("labelled_set", "source"):
+        if any(name in e.attributes for e in examples):
+            columns[name] = [example.attributes.get(name, "") for example in examples]
     cells = ([str(cell) for cell in row] for row in zip(*columns.values(), strict=True))
     write_table(path, list(columns), cells)
 
 
 def _cautions(answers: Answers, examples: Sequence[Example]) -> list[str]:
     metadata, found = answers.metadata, []
-    if absent := [name for i, name in enumerate(metadata.classes) if i not in answers.labels]:
+    absent = [name for i, name in enumerate(metadata.classes) if i not in answers.labels]
+    if answers and absent:
         found.append(
             f"No image is of {', '.join(absent)}. Balanced accuracy is over the other classes."
         )

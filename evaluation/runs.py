@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,8 @@ class Plan:
     sweep_passes: int = 60
     #: Of the sweep's images, the examples and the bootstrap. The masks' seed is the model's.
     seed: int = 0
+    #: A folder that keeps the networks' outputs from run to run.
+    keep: Path | None = None
 
     def __post_init__(self) -> None:
         if not 2 <= self.sweep_passes <= MAX_PASSES:
@@ -46,29 +49,31 @@ class Runs:
     plan: Plan
     backend: str
     answers: Answers
-    #: `dropout_off` and `baseline`, on the same images.
+    #: `dropout_off` and `baseline`, on those of the images that have a class.
     rivals: dict[str, Answers] = field(default_factory=dict)
-    #: Many passes, on the plan's `sweep_rows`.
+    #: Many passes, on the plan's `sweep_rows` of those.
     sweep: Answers | None = None
 
 
 def run_networks(model: Model, examples: Sequence[Example], plan: Plan, **settings: Any) -> Runs:
     """`settings` are `Classifier`'s. What can be refused is refused before an image is scored."""
     sampling = plan.sampling and has_dropout(model.metadata)
-    encode_for(model.metadata, examples)
+    labels = encode_for(model.metadata, examples)
+    classed = [example for example, label in zip(examples, labels, strict=True) if label >= 0]
     if plan.baseline:
-        _check_baseline(plan.baseline, model, examples)
+        _check_baseline(plan.baseline, model, classed)
     rivals = {"dropout_off": without_dropout(model)} if sampling else {}
     rivals |= {"baseline": plan.baseline} if plan.baseline else {}
 
     def answer(network: Model, title: str, images: Sequence[Example], **changes: Any) -> Answers:
         with Classifier(network, policy="entropy", **settings | changes) as classifier:
             settings["backend"] = classifier.backend  # What `auto` chose serves every run.
-            return Answers(score(classifier, images, title.replace("_", " ")), network.metadata)
+            scores = score(classifier, images, title.replace("_", " "), plan.keep)
+        return Answers(scores, network.metadata)
 
     answers = answer(model, "scoring", examples)
-    others = {name: answer(rival, name, examples) for name, rival in rivals.items()}
-    subset = [examples[row] for row in plan.sweep_rows(len(examples))] if sampling else []
+    others = {name: answer(rival, name, classed) for name, rival in rivals.items() if classed}
+    subset = [classed[row] for row in plan.sweep_rows(len(classed))] if sampling else []
     sweep = answer(model, "sweep", subset, passes=plan.sweep_passes) if subset else None
     return Runs(model, plan, settings["backend"], answers, others, sweep)
 
@@ -81,4 +86,5 @@ def _check_baseline(baseline: Model, model: Model, examples: Sequence[Example]) 
         raise InputError(
             f"the baseline's classes are {', '.join(theirs)}, and the model's {', '.join(ours)}"
         )
-    encode_for(baseline.metadata, examples)
+    if (encode_for(baseline.metadata, examples) < 0).any():
+        raise InputError("the baseline's classes gather other labels than the model's")

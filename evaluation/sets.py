@@ -1,20 +1,25 @@
 """Several labelled sets read as one, with the user's own words put into known ones."""
 
 import logging
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from dermtriage.evaluation.diagnoses import find
-from dermtriage.evaluation.labels import Example, label_key, name_some, one_spelling, read_labels
+from dermtriage.evaluation.labels import (
+    ISIC_ID,
+    Example,
+    label_key,
+    name_some,
+    one_spelling,
+    read_labels,
+)
 from dermtriage.evaluation.splits import apply_split, check_split, count_named
 from dermtriage.evaluation.table import read_table
 from dermtriage.runtime.errors import InputError
 
 #: The meaning of a word whose images are to be left out.
 SKIP = "SKIP"
-_ISIC_ID = re.compile(r"ISIC_\d{7}", re.IGNORECASE)
 
 log = logging.getLogger(__name__)
 
@@ -93,7 +98,7 @@ def _join(sets: Mapping[str, Sequence[Example]]) -> list[Example]:
         for example in examples:
             # The ISIC challenges hold one another's images, under the same ids.
             stem, path = example.path.stem, str(example.path.resolve())
-            key = match[0].upper() if (match := _ISIC_ID.match(stem)) else path
+            key = match[0].upper() if (match := ISIC_ID.match(stem)) else path
             if key in earlier:
                 repeated.append(example.path.name)
                 continue

@@ -1,7 +1,7 @@
 """What each policy accepts: the critical cancers, the other cancers and the benign lesions."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from msgspec.structs import replace
@@ -11,6 +11,7 @@ from dermtriage.evaluation.answers import Answers, Section
 from dermtriage.evaluation.bootstrap import CONFIDENCE
 from dermtriage.evaluation.groups import Groups
 from dermtriage.evaluation.metrics import Flags, ratio
+from dermtriage.evaluation.safety import KINDS
 from dermtriage.runtime.decide.policy import POLICIES, Policy, decide
 from dermtriage.runtime.metadata import Calibration, Metadata
 
@@ -35,20 +36,24 @@ def kinds(metadata: Metadata) -> dict[str, tuple[str, ...]]:
 
 def triage(answers: Answers, groups: dict[str, Groups]) -> Section:
     metadata = answers.metadata
+    named = kinds(metadata)
+    if metadata.malignant:  # A kind may have images, though the model has no class for it.
+        named = {k: named.get(k, ()) for k in KINDS if k in named or k in answers.kinds}
     return {
-        "kinds": kinds(metadata),
-        "policies": outcomes(answers),
+        "kinds": named,
+        "policies": outcomes(answers, named),
         "groups": {
-            kind: {name: outcomes(answers.take(rows)) for name, rows in each.items()}
+            kind: {name: outcomes(answers.take(rows), named) for name, rows in each.items()}
             for kind, each in groups.items()
         },
-        "curves": {policy: _curve(answers, policy) for policy in policies(metadata)},
+        "curves": {policy: _curve(answers, policy, named) for policy in policies(metadata)},
     }
 
 
-def outcomes(answers: Answers) -> Section:
+def outcomes(answers: Answers, named: Iterable[str] = ()) -> Section:
     """For each policy: how many images get each status, why, and which are accepted."""
     found: Section = {}
+    members = _members(answers, named or kinds(answers.metadata))
     for policy in policies(answers.metadata):
         decisions = answers.scores.decisions(answers.metadata, policy)
         accepted = np.array([status == "accept" for status, _ in decisions])
@@ -59,8 +64,8 @@ def outcomes(answers: Answers) -> Section:
                 )
                 for status in ("accept", "refer", "retake")
             },
-            "accepted": _accepted(answers, accepted),
-            "accepted_as_benign": _accepted(answers, accepted & _called_benign(answers)),
+            "accepted": _accepted(answers, members, accepted),
+            "accepted_as_benign": _accepted(answers, members, accepted & _called_benign(answers)),
         }
     return found
 
@@ -70,10 +75,10 @@ def _status(reasons: Sequence[tuple[str, ...]], total: int) -> Section:
     return _tally(len(reasons), total) | {"reasons": dict(counts.most_common())}
 
 
-def _accepted(answers: Answers, accepted: Flags) -> Section:
+def _accepted(answers: Answers, members: dict[str, Flags], accepted: Flags) -> Section:
     """One accepted image lets a cancer through. A benign lesion is spared only if all are."""
     found = {}
-    for kind, inside in _members(answers).items():
+    for kind, inside in members.items():
         lesions = defaultdict(list)
         for row in np.flatnonzero(inside):
             lesions[answers.lesions[row]].append(accepted[row])
@@ -85,7 +90,7 @@ def _accepted(answers: Answers, accepted: Flags) -> Section:
     return found
 
 
-def _curve(answers: Answers, policy: Policy) -> Section:
+def _curve(answers: Answers, policy: Policy, named: Iterable[str]) -> Section:
     """The share of each kind's images that is accepted, as the policy's thresholds loosen."""
     limits = answers.metadata.calibration
     steps: list[Calibration]
@@ -109,7 +114,7 @@ def _curve(answers: Answers, policy: Policy) -> Section:
     )
 
     def shares(flags: Flags) -> Section:
-        members = _members(answers).items()
+        members = _members(answers, named).items()
         return {kind: ratio(flags[:, inside].sum(1), inside.sum()) for kind, inside in members}
 
     return {
@@ -119,9 +124,8 @@ def _curve(answers: Answers, policy: Policy) -> Section:
     }
 
 
-def _members(answers: Answers) -> dict[str, Flags]:
-    indices = answers.metadata.indices
-    return {k: np.isin(answers.labels, indices(c)) for k, c in kinds(answers.metadata).items()}
+def _members(answers: Answers, named: Iterable[str]) -> dict[str, Flags]:
+    return {kind: (answers.kinds == kind) | (kind == "all") for kind in named}
 
 
 def _called_benign(answers: Answers) -> Flags:

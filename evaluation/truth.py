@@ -15,6 +15,7 @@ from dermtriage.evaluation.labels import (
     PHOTOGRAPH,
     Example,
     label_key,
+    name_some,
 )
 from dermtriage.runtime.errors import InputError
 from dermtriage.runtime.metadata import Metadata
@@ -115,10 +116,30 @@ def melanoma_classes(classes: Classes) -> list[str]:
     ]
 
 
-def without_class(examples: Sequence[Example], truth: Truth) -> dict[str, int]:
-    """How many lesions' images have each label that is none of the classes."""
-    rows = np.flatnonzero((truth.labels == NO_CLASS) & (truth.kinds != "photograph"))
-    return dict(Counter(examples[row].label for row in rows.tolist()).most_common())
+def without_class(metadata: Metadata, examples: Sequence[Example]) -> dict[str, int]:
+    """How many dermoscopic images have each label that is none of the model's classes."""
+    rows = zip(examples, truth_for(metadata, examples).labels, strict=True)
+    labels = (e.label for e, label in rows if label == NO_CLASS and not e.photograph)
+    return dict(Counter(labels).most_common())
+
+
+def label_cautions(metadata: Metadata, examples: Sequence[Example]) -> list[str]:
+    """Where the labels and the model's classes do not meet."""
+    found = []
+    if counts := without_class(metadata, examples):
+        listed = name_some([f"{label} ({count})" for label, count in counts.items()])
+        found.append(
+            f"Images with no class in the model: {sum(counts.values())}, labelled {listed}. They "
+            "are left out of accuracy and each class's figures, and count in the safety figures."
+        )
+    labels, _, kinds = truth_for(metadata, examples)
+    cancers = {metadata.classes[label] for label in labels[(labels >= 0) & (kinds != "benign")]}
+    if metadata.malignant and (undeclared := sorted(cancers - set(metadata.malignant))):
+        found.append(
+            f"The model takes {', '.join(undeclared)} for benign, so `safe` can accept it. The "
+            "safety figures count it as a cancer."
+        )
+    return found
 
 
 def _meaning(

@@ -32,8 +32,10 @@ HEADLINES = list(MEASURES)[:5]
 TOPICS = {"accuracy": "accuracy", "calibration_error": "calibration", "error_auc": "finding errors"}
 NETWORKS = {"dropout_off": "dropout off", "baseline": "training with no dropout"}
 GROUPS = {
+    "labelled_set": "Labelled set",
     "source": "Source",
     "without_source": "Without source",
+    "skin_tone": "Skin tone",
     "sex": "Sex",
     "age": "Age",
     "site": "Body site",
@@ -60,7 +62,11 @@ def interval(estimate: Section, unit: Unit = "percent", sign: str = "") -> str:
 
 def kind_title(report: Section, kind: str) -> str:
     """`MEL` or `BCC, AKIEC` for cancers, and otherwise `Benign` or `All`."""
-    return kind.title() if kind in ("benign", "all") else ", ".join(report["triage"]["kinds"][kind])
+    if kind in ("benign", "all"):
+        return kind.title()
+    classes = report["triage"]["kinds"].get(kind)
+    more = kind == "other_malignant" and report.get("without_class")
+    return "Other cancers" if more or not classes else ", ".join(classes)
 
 
 def verdict(measure: str, difference: Section) -> str:
@@ -84,17 +90,64 @@ def finding(report: Section, rival: str) -> str:
 def summary(report: Section) -> list[str]:
     """The headline measures, and what each policy accepts."""
     overall, model = report["overall"], report["model"]
-    lines = [
-        f"Model {model['id']}, T={model['passes']} on {report['backend']}. "
-        f"Images: {overall['images']}. Lesions: {overall['lesions']}.",
-        "",
+    images, lesions = size(report)
+    parts = [
+        [
+            f"Model {model['id']}, T={model['passes']} on {report['backend']}. "
+            f"Images: {images}. Lesions: {lesions}."
+        ],
+        overall and _headlines(overall),
+        report["triage"] and _acceptance(report),
+        report.get("safety") and _sources(report),
+        report.get("photographs") and [photographs(report)],
+        overall and [finding(report, rival) for rival in report["sampling"]["differences"]],
     ]
+    return [line.rstrip() for part in parts if part for line in ("", *part)][1:]
+
+
+def size(report: Section) -> tuple[int, int]:
+    """The set's images and lesions. A report with no counts of its own has them in `overall`."""
+    counts = report if "images" in report else report["overall"]
+    return counts["images"], counts["lesions"]
+
+
+def photographs(report: Section) -> str:
+    found = report["photographs"]
+    accepted = found["accepted"]
+    return (
+        f"Photographs with no dermatoscope accepted: {accepted['count']} of {accepted['of']}, "
+        f"{figure(accepted['value'])} ({interval(accepted)}). Sent back as no_dermatoscope: "
+        f"{found['no_dermatoscope']['count']}. Referred as unfamiliar_image: "
+        f"{found['unfamiliar_image']['count']}."
+    )
+
+
+def _headlines(overall: Section) -> list[str]:
+    lines = []
     for name in HEADLINES:
         (title, unit, _), found = MEASURES[name], overall["measures"][name]
         lines.append(f"{title:24} {figure(found['value'], unit):>6}  {interval(found, unit)}")
-    findings = [finding(report, rival) for rival in report["sampling"]["differences"]]
-    lines += ["", *_acceptance(report), *(["", *findings] if findings else [])]
-    return [line.rstrip() for line in lines]
+    return lines
+
+
+def _sources(report: Section) -> list[str]:
+    """What `safe` does in each labelled set and each source."""
+    safety, critical = report["safety"], kind_title(report, "critical")
+    rows = [("All", safety["overall"])]
+    for kind, indent in (("labelled_set", ""), ("source", "  ")):
+        rows += [(indent + name, found) for name, found in safety["groups"].get(kind, {}).items()]
+    titles = (f"{critical} AUC", f"{critical} accepted", "other cancers", "benign", "retakes")
+    table = [["Under safe", *titles, "unfamiliar"]]
+    for name, found in rows:
+        accepted = (
+            f"{t['count']}/{t['of']} {figure(t['value']):>6}" for t in found["accepted"].values()
+        )
+        others = (figure(found[key]["value"]) for key in ("retakes", "unfamiliar"))
+        table.append([name, figure(found["critical_auc"]["value"], "number"), *accepted, *others])
+    first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
+    return [
+        "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in table
+    ]
 
 
 def _acceptance(report: Section) -> list[str]:

@@ -10,7 +10,14 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from dermtriage.cli.options import Commands, add_backend, add_labels, add_model, read_examples
+from dermtriage.cli.options import (
+    Commands,
+    add_backend,
+    add_keep_scores,
+    add_labels,
+    add_model,
+    read_examples,
+)
 from dermtriage.runtime import Classifier, InputError
 from dermtriage.runtime.files import write_atomically
 from dermtriage.runtime.model import load_model, seal
@@ -35,13 +42,29 @@ def register(commands: Commands) -> None:
         "--refer-share", type=float, metavar="SHARE", help="or refer at most this share of images"
     )
     parser.add_argument("--confidence", type=float, default=0.95, help="default: 0.95")
+    parser.add_argument(
+        "--source-confidence",
+        type=float,
+        default=0.8,
+        metavar="CONFIDENCE",
+        help="that the sensitivity also holds in each large source; 0 for none (default: 0.8)",
+    )
+    parser.add_argument(
+        "--unfamiliar",
+        type=float,
+        default=0.03,
+        metavar="SHARE",
+        help="the most of any source's images to refer as unfamiliar (default: 0.03)",
+    )
     add_model(parser)
+    add_keep_scores(parser)
     add_backend(parser)
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:
     from dermtriage.evaluation import calibration
+    from dermtriage.evaluation.overlap import overlap_cautions
     from dermtriage.evaluation.scores import score
     from dermtriage.evaluation.wording import at_least
 
@@ -51,31 +74,43 @@ def run(arguments: argparse.Namespace) -> None:
     sensitivity = arguments.sensitivity if share is None else None
     if share is not None:
         calibration.check_share(share)
+    options = calibration.Options(arguments.source_confidence, arguments.unfamiliar)
     model = load_model(arguments.model)
     metadata = model.metadata
     calibration.check_target(metadata, examples, sensitivity, confidence)
     arguments.out.parent.mkdir(parents=True, exist_ok=True)
     tempfile.TemporaryFile(dir=arguments.out.parent).close()  # Fail now, and not after the scoring.
-    for caution in calibration.cautions(examples):
+    cautions = calibration.cautions(examples) + overlap_cautions(model, examples, ["train"])
+    for caution in cautions:
         _warn(caution)
     settings = {name: getattr(arguments, name) for name in ("backend", "threads", "cache_dir")}
     with Classifier(model, **settings) as classifier:
-        scores = score(classifier, examples)
+        scores = score(classifier, examples, keep=arguments.keep_scores)
     if sensitivity is None:
-        chosen = calibration.fit_share(scores, metadata, share, confidence)
+        chosen = calibration.fit_share(scores, metadata, share, confidence, options)
     else:
-        chosen = calibration.fit_sensitivity(scores, metadata, sensitivity, confidence)
+        chosen = calibration.fit_sensitivity(scores, metadata, sensitivity, confidence, options)
     calibrated = seal(model.proto(), replace(metadata, calibration=chosen.calibration))
     write_atomically(arguments.out, calibrated.content)
     bound = chosen.bound
     print(f"{len(examples)} images, with {bound.lesions} {' or '.join(metadata.critical)} lesions.")
     first = max(0, bound.misses - 5)
-    points = calibration.operating_points(scores, metadata, confidence, chosen.uncertain, first)
-    _print_costs(itertools.islice(points, 11), bound.misses)
+    points = calibration.operating_points(
+        scores, metadata, confidence, chosen.uncertain, first, options
+    )
+    _print_costs(itertools.islice(points, 11), chosen)
     print(
         f"Wrote {arguments.out}, model {calibrated.id}: sensitivity at least "
         f"{at_least(bound.sensitivity)}, at {100 * bound.confidence:g}% confidence."
     )
+    for name, own in chosen.sources.items():
+        print(
+            f"  In {name}: at least {at_least(own.sensitivity)}, at {100 * own.confidence:g}% "
+            f"confidence ({own.lesions} lesions, may miss {own.misses})."
+        )
+    if pictured := [row for row, example in enumerate(examples) if example.photograph]:
+        statuses = [status for status, _ in scores.take(pictured).decisions(calibrated.metadata)]
+        print(f"Photographs accepted: {statuses.count('accept')} of {len(statuses)}.")
     if bound.sensitivity < 0.9:
         _warn("The workstation refuses a bound under 90%.")
     if (unfamiliar := calibration.unfamiliar_share(scores, metadata)) > 0.2:
@@ -83,6 +118,11 @@ def run(arguments: argparse.Namespace) -> None:
             f"Model {model.id} refers {unfamiliar:.0%} of these images as unfamiliar. The new one "
             "takes them as normal, so it lets more strange pictures through. Check that they are "
             "dermoscopic, and consider fine-tuning on them."
+        )
+    if (photographs := calibration.photograph_share(scores, metadata)) > 0.05:
+        _warn(
+            f"Model {model.id} sees no dermatoscope in {photographs:.0%} of these images. The new "
+            "one takes them as dermoscopy. If they are not, label them PHOTOGRAPH and start again."
         )
 
 
@@ -103,15 +143,17 @@ def _chosen(arguments: argparse.Namespace) -> "list[Example]":
     return examples
 
 
-def _print_costs(points: "Iterable[OperatingPoint]", misses: int) -> None:
+def _print_costs(points: "Iterable[OperatingPoint]", chosen: "OperatingPoint") -> None:
     from dermtriage.evaluation.wording import at_least, figure
 
     print("\nmay miss  sensitivity at least  not accepted  benign accepted  other cancers accepted")
-    for point in points:
+    for listed in points:
+        # The sources are held to the sensitivity that was asked for, not to all that the row shows.
+        point = chosen if listed.bound.misses == chosen.bound.misses else listed
         print(
-            f"{point.bound.misses:8}{at_least(point.bound.sensitivity):>22}{point.referred:14.1%}"
+            f"{point.bound.misses:8}{at_least(listed.bound.sensitivity):>22}{point.referred:14.1%}"
             f"{figure(point.benign_accepted):>17}{figure(point.others_accepted):>24}"
             + "  <- chosen"
-            * (point.bound.misses == misses)
+            * (point is chosen)
         )
     print()

@@ -5,14 +5,21 @@ import logging
 import tempfile
 from pathlib import Path
 
-from dermtriage.cli.options import Commands, add_backend, add_labels, add_model, read_examples
+from dermtriage.cli.options import (
+    Commands,
+    add_backend,
+    add_keep_scores,
+    add_labels,
+    add_model,
+    read_examples,
+)
 from dermtriage.runtime.model import load_model
 
 log = logging.getLogger(__name__)
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add_parser("evaluate", help="measure a model on a labelled set")
+    parser = commands.add_parser("evaluate", help="measure a model on labelled sets")
     add_labels(parser)
     add = parser.add_argument
     add("--split", action="append", metavar="NAME", help="score only this split; may be repeated")
@@ -25,14 +32,17 @@ def register(commands: Commands) -> None:
     add("--sweep-images", type=int, metavar="N", help="for error against T; default: a fifth")
     add("--sweep-passes", type=int, default=60, metavar="T", help="default: %(default)s")
     add("--seed", type=int, default=0, metavar="N", help="of the bootstrap, sweep and examples")
+    add_keep_scores(parser)
     add_backend(parser)
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from dermtriage.evaluation.overlap import overlap_cautions
     from dermtriage.evaluation.report import build_report, write_report
     from dermtriage.evaluation.runs import Plan, run_networks
     from dermtriage.evaluation.splits import select
+    from dermtriage.evaluation.truth import label_cautions
     from dermtriage.evaluation.wording import summary
 
     model = load_model(arguments.model)
@@ -42,6 +52,7 @@ def run(arguments: argparse.Namespace) -> None:
         sweep_images=arguments.sweep_images,
         sweep_passes=arguments.sweep_passes,
         seed=arguments.seed,
+        keep=arguments.keep_scores,
     )
     examples, cautions = read_examples(arguments), []
     if arguments.split:
@@ -51,7 +62,9 @@ def run(arguments: argparse.Namespace) -> None:
             f"All the splits are scored together ({', '.join(splits)}), training images included, "
             "which flatters the model. Choose with --split."
         )
-        log.warning(cautions[0])
+    cautions += label_cautions(model.metadata, examples) + overlap_cautions(model, examples)
+    for caution in cautions:
+        log.warning("%s", caution)
     arguments.out.mkdir(parents=True, exist_ok=True)
     tempfile.TemporaryFile(dir=arguments.out).close()  # Fail now, and not after the scoring.
 

@@ -9,7 +9,9 @@ from PIL import Image
 from dermtriage.cli import main
 from dermtriage.evaluation import plots, runs
 from dermtriage.evaluation.labels import read_labels
+from dermtriage.evaluation.page import render
 from dermtriage.evaluation.sampling import without_dropout
+from dermtriage.evaluation.wording import summary
 from dermtriage.runtime import Classifier
 from tests.toy import CALIBRATION, COLOURS, toy_image, toy_model
 
@@ -141,7 +143,7 @@ def test_scoring_every_split_is_announced_first(labels, tmp_path, caplog, monkey
         (("--seed", -1), "0 or more"),
         (("--baseline", "out.onnx"), "the baseline has dropout"),
         (("--baseline", "two.onnx"), "the baseline's classes are MEL, NV"),
-        (("--model", "two.onnx"), "unknown label 'BCC'"),
+        (("--map", "bcc=blob"), "unknown label 'blob'"),
         (("--out", "out.onnx"), "out.onnx"),
     ],
 )
@@ -155,3 +157,54 @@ def test_a_mistake_is_one_line_before_any_scoring(
     assert evaluate(labels, toy_model(), tmp_path / "out", *more) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
+
+
+@pytest.fixture
+def coarse(tmp_path):
+    """A second set: a cancer with no class that looks benign, coarse labels and a photograph."""
+    rows = [("SCC", "NV"), ("MALIGNANT", "MEL"), ("BENIGN", "NV"), ("PHOTOGRAPH", "NV")]
+    for n, (_, colour) in enumerate(rows):
+        save(tmp_path / "coarse" / f"{n}.png", colour, n)
+    lines = (f"{n},{label},test,{n % 2}" for n, (label, _) in enumerate(rows))
+    (tmp_path / "coarse/labels.csv").write_text("\n".join(["image,dx,split,skin_tone", *lines]))
+    return tmp_path / "coarse"
+
+
+def test_labels_with_no_class_count_in_safety_and_not_in_accuracy(
+    labels, coarse, tmp_path, caplog, capsys
+):
+    (tmp_path / "toy.onnx").write_bytes(toy_model().content)
+    arguments = (coarse, labels, "--split", "test", "--model", tmp_path / "toy.onnx")
+    arguments += ("--out", tmp_path / "out", "--backend", "cpu", "--sweep-images", 2)
+    assert main(["evaluate", *map(str, arguments)]) == 0
+    report, page = read(tmp_path / "out")
+    assert "no class in the model: 3, labelled SCC (1)" in caplog.text
+    assert (report["images"], report["overall"]["images"]) == (12, 8)
+    assert report["overall"]["measures"]["accuracy"]["value"] == 0.75
+
+    def counts(found):
+        return [(each["count"], each["of"]) for each in found["accepted"].values()]
+
+    assert counts(report["safety"]["overall"]) == [(1, 2), (1, 3), (6, 6)]
+    assert counts(report["safety"]["groups"]["source"]["coarse"]) == [(0, 0), (1, 2), (1, 1)]
+    assert list(report["safety"]["groups"]["skin_tone"]) == ["0", "1", "unknown"]
+    assert report["photographs"]["accepted"]["count"] == report["photographs"]["images"] == 1
+    assert {(e["row"], e["truth"]) for e in report["accepted_cancers"]} == {(0, "SCC"), (5, "MEL")}
+    assert {e["row"] for e in report["quadrants"]["ic"]["examples"]} == {5, 7}
+    assert re.search(r"Other cancers accepted +1 of 3", capsys.readouterr().out)
+    assert "Skin tone" in page
+
+    # A report of the first release has none of these keys, and still makes its page.
+    for key in ("images", "lesions", "without_class", "safety", "photographs"):
+        del report[key]
+    assert "<strong>75.0%</strong>" in render(report, {}, None)
+    assert "Images: 8." in summary(report)[0]
+
+
+@pytest.mark.parametrize("skipped", [(), ("SCC", "MALIGNANT", "BENIGN")])
+def test_a_set_with_no_class_at_all_has_a_report(coarse, tmp_path, skipped):
+    maps = (f"--map={label}=skip" for label in skipped)
+    assert evaluate(coarse, toy_model(), tmp_path / "out", *maps) == 0
+    report, page = read(tmp_path / "out")
+    assert (report["overall"], report["safety"] is None) == (None, bool(skipped))
+    assert "no dermatoscope accepted: 1 of 1" in page

@@ -1,3 +1,4 @@
+import dataclasses
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 
 from dermtriage.evaluation import calibration
 from dermtriage.evaluation.labels import Example
-from dermtriage.evaluation.scores import Scores
+from dermtriage.evaluation.scores import Scores, encode_for
 from dermtriage.runtime import InputError
 from dermtriage.runtime.metadata import Bound, Calibration
 from tests.evaluation.made import CLASSES, METADATA
@@ -195,3 +196,60 @@ def test_labels_that_leave_out_the_missed_melanomas_get_a_caution(rows, start):
 def test_images_with_no_lesion_get_a_caution():
     (caution,) = calibration.cautions([Example(Path(), "NV", attributes={"dx_type": "follow_up"})])
     assert "no lesion_id" in caution
+
+
+def relabelled(scores, rows, **changes):
+    examples = [
+        dataclasses.replace(example, **changes) if n in rows else example
+        for n, example in enumerate(scores.examples)
+    ]
+    return dataclasses.replace(scores, examples=examples, labels=encode_for(METADATA, examples))
+
+
+def test_a_hard_source_keeps_the_sensitivity_and_its_worst_picture_sets_nothing():
+    scores = relabelled(drawn(400), range(70), attributes={"source": "hard"})
+    scores = relabelled(scores, range(70, 100), attributes={"source": "small"})
+    scores.logits[:70, 0, 0] -= 4
+    scores.logits[0] = (-30, 9, 0)
+    hard = {f"L{n}" for n in range(70)}
+    pooled = calibration.fit_sensitivity(scores, METADATA, options=calibration.Options(0))
+    assert len(lesions_under(scores, pooled.calibration, "MEL", "critical") & hard) > 7
+    point = calibration.fit_sensitivity(scores, METADATA)
+    assert lesions_under(scores, point.calibration, "MEL", "critical") & hard == {"L0"}
+    assert point.sources == {"hard": Bound(0.95, 0.8, 70, 1), "unknown": Bound(0.95, 0.8, 300, 11)}
+    assert point.bound == pooled.bound
+
+
+def test_small_sources_are_held_together():
+    scores = relabelled(drawn(140), range(30), attributes={"source": "a"})
+    scores = relabelled(scores, range(30, 70), attributes={"source": "b"})
+    assert calibration.fit_sensitivity(scores, METADATA).sources["a + b"].lesions == 70
+
+
+def test_the_whole_policy_accepts_few_other_cancers_though_melanoma_does_not_catch_them():
+    scores = drawn(carcinomas=400)
+    scores.logits[-30:] = np.linspace((-20, 9, 0), (-20, 9, 1), 30)[:, None]
+    assert 0 < calibration.fit_sensitivity(scores, METADATA).others_accepted <= 0.015
+
+
+def test_photographs_have_no_say_and_coarse_labels_have():
+    scores = relabelled(drawn(), range(98, 148), label="PHOTOGRAPH")
+    scores.distances[98:148], scores.logits[98:148] = 99, (0, 0, 40)
+    without = scores.take([*range(98), *range(148, 338)])
+    point = calibration.fit_sensitivity(scores, METADATA)
+    assert point == calibration.fit_sensitivity(without, METADATA)
+    coarse = relabelled(scores, range(148, 298), label="BENIGN")
+    coarse = relabelled(coarse, range(298, 338), label="SCC")
+    assert calibration.fit_sensitivity(coarse, METADATA) == point
+
+
+def test_no_source_is_commonly_unfamiliar_or_taken_for_photographs():
+    scores = relabelled(drawn(100, 2000, 0), range(60), attributes={"source": "odd"})
+    scores.distances[:60] += 5
+    scores = dataclasses.replace(scores, photograph=scores.distances - 4)
+    fitted = calibration.fit_uncertainty(scores)
+    assert (scores.distances > fitted.distance_threshold).sum() == 2
+    decisions = scores.decisions(replace(METADATA, calibration=fitted))
+    assert sum("no_dermatoscope" in reasons for _, reasons in decisions) == 1
+    scores.photograph[:] -= 9
+    assert calibration.fit_uncertainty(scores).photograph_threshold == 0
