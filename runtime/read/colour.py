@@ -42,6 +42,16 @@ def to_srgb(image: Image.Image) -> Pixels:
     return pixels
 
 
+def array_to_srgb(pixels: Pixels, header: Image.Image) -> Pixels:
+    """The same for RGB or CMYK pixels that were decoded apart. Those in sRGB are not copied."""
+    mode = "CMYK" if header.mode == "CMYK" else "RGB"
+    if mode == "RGB" and not _conversion(header, mode):
+        return pixels
+    image = Image.frombytes(mode, pixels.shape[1::-1], pixels.data)
+    image.info = header.info
+    return to_srgb(image)
+
+
 def _opaque(image: Image.Image, mode: str) -> Image.Image:
     if image.mode.startswith("I"):  # Pillow's own conversion clips 16-bit grey to white.
         image = Image.fromarray(np.clip(np.asarray(image) >> 8, 0, 255).astype(np.uint8))

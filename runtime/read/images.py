@@ -12,9 +12,13 @@ from typing import IO, Any, NamedTuple
 import cv2
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL.JpegImagePlugin import JpegImageFile
 
 from dermtriage.runtime.errors import DermtriageError, ImageError
-from dermtriage.runtime.read.colour import to_srgb
+from dermtriage.runtime.read import jpeg
+from dermtriage.runtime.read.colour import array_to_srgb, to_srgb
+from dermtriage.runtime.read.memory import enough_memory
+from dermtriage.runtime.read.whole import require_whole
 from dermtriage.runtime.types import ImageSource, Pixels
 
 #: A "50 megapixel" sensor has a little more than 50 million.
@@ -50,13 +54,16 @@ def decode(source: ImageSource, enough: int | None = None) -> Picture:
     """The whole picture. A JPEG is reduced as it decodes, while both sides stay `enough`."""
     if isinstance(source, np.ndarray):
         return Picture(_checked(source))
-    with _file(source) as file, _quiet():
+    with _file(source) as file, quiet():
         try:
-            return _load(_open(file), enough)
-        except (DermtriageError, MemoryError):
+            with enough_memory():
+                return _load(_open(file), enough)
+        except DermtriageError:
             raise
         except Image.DecompressionBombError as error:
-            raise ImageError(_TOO_MANY_PIXELS) from error
+            limit = 2 * (Image.MAX_IMAGE_PIXELS or MAX_PIXELS)
+            lowered = f"too large: this program limits Pillow to {limit} pixels"
+            raise ImageError(lowered if limit < MAX_PIXELS else _TOO_MANY_PIXELS) from error
         except UnidentifiedImageError as error:
             raise ImageError(
                 "damaged, or not a JPEG, PNG, TIFF, BMP, WebP, HEIC or DICOM image"
@@ -110,7 +117,7 @@ def _check_length(length: int) -> None:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     """Drop the decoders' warnings about odd metadata, which can quote a patient's details.
 
     `warnings.catch_warnings` swaps the whole list of filters, which is unsafe between threads.
@@ -133,23 +140,29 @@ def _open(file: IO[bytes]) -> Image.Image:
 
         return open_dicom(file, check_size)
     if head[4:8] == b"ftyp" and head[8:12] in _HEIF_BRANDS:
-        try:
-            from pillow_heif import HeifImageFile
-        except ModuleNotFoundError as error:  # Firmware may leave it out, for its licence.
-            raise ImageError("reading HEIC needs the package pillow-heif") from error
-        return HeifImageFile(file)
+        return _heic(file)
     image = Image.open(file, formats=_PILLOW_FORMATS)
-    # libtiff would print its own complaint about strips or tiles past the end of the file.
-    tags = getattr(image, "tag_v2", {})
-    parts = zip(tags.get(273, tags.get(324, ())), tags.get(279, tags.get(325, ())), strict=False)
-    if tags and max(map(sum, parts), default=0) > file.seek(0, os.SEEK_END):
-        raise ImageError("the image is cut short")
-    return _webp(image, file) if image.format == "WEBP" else image
+    check_size(*image.size)
+    if image.format == "WEBP":
+        return _webp(image, file)
+    require_whole(image, file)
+    return image
+
+
+def _heic(file: IO[bytes]) -> Image.Image:
+    """Not through the Pillow plugin, which gives a black picture under `LOAD_TRUNCATED_IMAGES`."""
+    try:
+        from pillow_heif import open_heif
+    except ModuleNotFoundError as error:  # Firmware may leave it out, for its licence.
+        raise ImageError("reading HEIC needs the package pillow-heif") from error
+    heif = open_heif(file, remove_stride=False)
+    check_size(*heif.size)
+    image: Image.Image = heif.to_pillow()
+    return image
 
 
 def _webp(header: Image.Image, file: IO[bytes]) -> Image.Image:
     """Pillow's decoder holds four copies of the picture at once, and OpenCV's holds one."""
-    check_size(*header.size)
     file.seek(0)
     pixels = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
@@ -162,13 +175,14 @@ def _webp(header: Image.Image, file: IO[bytes]) -> Image.Image:
 
 def _load(image: Image.Image, enough: int | None) -> Picture:
     check_size(*image.size)
-    width = image.width
-    if enough and image.format in ("JPEG", "MPO"):
-        image.draft(None, (enough, enough))
-    reduction = round(width / image.width)
-    image.load()
+    pixels: Any
+    if isinstance(image, JpegImageFile):
+        pixels, reduction = jpeg.load(image, enough)
+        pixels = array_to_srgb(pixels, image)
+    else:
+        image.load()
+        pixels, reduction = to_srgb(image), 1
     transpose, flip = _TURNS.get(_orientation(image), (False, None))
-    pixels: Any = to_srgb(image)
     image.close()
     if transpose:
         pixels = cv2.transpose(pixels)

@@ -1,5 +1,8 @@
+import shutil
 import sys
+from pathlib import Path
 
+import pydicom
 import pytest
 
 from dermtriage.runtime.read.folders import find_images
@@ -36,3 +39,16 @@ def test_a_folder_that_cannot_be_listed_is_reported_and_the_rest_is_found(tmp_pa
     (tmp_path / "gone").rename(tmp_path / ".moved")
     assert [path.name for path in images] == ["c.jpg"]
     assert [error.filename for error in errors] == [str(tmp_path / "gone")]
+
+
+@pytest.mark.parametrize("index", ["DICOMDIR", "dicomdir.;1"])
+def test_a_disc_gives_its_pictures_and_not_its_index_reports_previews_or_icons(tmp_path, index):
+    samples = Path(pydicom.__file__).parent / "data/test_files"
+    pictures = ["DICOM/P1/1.2.840.7", "DICOM/P1/IM000001", "DICOM/P1/x.IMA", "VIEWER/DATA/IM2"]
+    files = dict.fromkeys([*pictures, "DICOM/IM3.part"], "SC_rgb_rle.dcm")
+    files |= {index: "dicomdirtests/DICOMDIR", "DICOM/SR1": "test-SR.dcm", "r.dcm": "test-SR.dcm"}
+    touch(tmp_path, *files, "README", "AUTORUN.INF", "IHE_PDI/1/a.jpg", "VIEWER/skin/logo.png")
+    touch(tmp_path, "bin/run.exe", "bin/splash.bmp", "PHOTOS/a.jpg", "cut.dcm")
+    for name, sample in files.items():
+        shutil.copyfile(samples / sample, tmp_path / name)
+    assert sorted(found(tmp_path)) == sorted([*pictures, "PHOTOS/a.jpg", "cut.dcm"])
