@@ -55,6 +55,9 @@ def add_label_options(parser: "argparse._ActionsContainer") -> None:
         help="read a label as a class, a diagnosis, BENIGN, MALIGNANT, PHOTOGRAPH or SKIP; "
         "or a CSV with the columns word and meaning; may be repeated",
     )
+    parser.add_argument(
+        "--skip-missing", action="store_true", help="leave out rows whose image is not found"
+    )
 
 
 def add_keep_scores(parser: argparse.ArgumentParser) -> None:
@@ -78,4 +81,5 @@ def read_examples(arguments: argparse.Namespace) -> "list[Example]":
         arguments.images,
         several(arguments.split_file),
         read_meanings(getattr(arguments, "map", [])),
+        getattr(arguments, "skip_missing", False),
     )

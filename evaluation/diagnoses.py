@@ -32,7 +32,8 @@ class Diagnosis:
 DIAGNOSES = (
     Diagnosis("melanoma", "Melanoma", "MEL", "malignant",
         "MEL, MM, malignant melanoma, melanoma invasive, SSM, ALM, LMM, lentigo maligna melanoma, "
-        "melanoma arising in a nevus, malignant melanocytic proliferations (melanoma), melanom"),
+        "melanoma arising in a nevus, malignant melanocytic proliferations (melanoma), melanom, "
+        "melanoma (NM), melanoma (SSM), melanoma (ALM), melanoma (MEL)"),
     Diagnosis("melanoma_in_situ", "Melanoma in situ", "MEL", "malignant",
         "MIS, malignant melanoma in situ, lentigo maligna"),
     Diagnosis("melanoma_metastasis", "Melanoma metastasis", "MEL", "malignant",
@@ -133,7 +134,8 @@ _SUBTYPES = re.compile(
     "|balloon cell|cherry|clonal|combined|common|compound|congenital|cutaneous|dermal|desmoplastic"
     "|halo|hobnail|hypertrophic|infiltrating|infiltrative|inflamed|intradermal|invasive|irritated"
     "|junctional|lentiginous|melanocytic|micronodular|morpheaform|morpheic|mucosal|nevoid|nodular"
-    "|pigmented|recurrent(?: or persistent)?|sclerosing|spreading|subungual|superficial|type"
+    "|morpheiform|solid cystic|pigmented"
+    "|recurrent(?: or persistent)?|sclerosing|spreading|subungual|superficial|type"
     r"|ulcerated|(?:well|moderately|poorly) differentiated)\b"
 )
 _SPELLINGS = (

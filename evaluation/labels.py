@@ -11,40 +11,51 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from dermtriage.evaluation.table import Table, read_number, read_table, write_table
+from dermtriage.evaluation.columns import (
+    ATTRIBUTE_COLUMNS,
+    BENIGN,
+    BLANKS,
+    IMAGE_COLUMNS,
+    LABEL_COLUMNS,
+    LESION_COLUMNS,
+    MALIGNANT,
+    PHOTOGRAPH,
+    SPLIT_COLUMNS,
+    read_flag,
+)
+from dermtriage.evaluation.layouts import fold, read_attributes, read_row_labels
+from dermtriage.evaluation.published import image_folder, read_published
+from dermtriage.evaluation.table import Table, write_table
 from dermtriage.runtime.errors import InputError
 from dermtriage.runtime.read.folders import IMAGE_SUFFIXES, find_images
 
-HAM10000_CLASSES = ("MEL", "NV", "BCC", "AKIEC", "BKL", "DF", "VASC")
-#: No more is known of the lesion, or no class fits it.
-BENIGN, MALIGNANT = "BENIGN", "MALIGNANT"
-#: A picture that is not dermoscopy, whatever it shows.
-PHOTOGRAPH = "PHOTOGRAPH"
+__all__ = [
+    "ATTRIBUTE_COLUMNS",
+    "BENIGN",
+    "BLANKS",
+    "HAM10000_CLASSES",
+    "IMAGE_COLUMNS",
+    "ISIC_ID",
+    "LABEL_COLUMNS",
+    "LESION_COLUMNS",
+    "MALIGNANT",
+    "PHOTOGRAPH",
+    "SPLIT_COLUMNS",
+    "Example",
+    "encode",
+    "image_id",
+    "image_key",
+    "label_key",
+    "name_some",
+    "one_spelling",
+    "read_labels",
+    "read_lesions",
+    "write_labels",
+]
 
-IMAGE_COLUMNS = ("path", "image_id", "image", "image_name", "isic_id", "file", "filename")
-LABEL_COLUMNS = ("dx", "label", "class", "diagnosis", "diagnostic")
-LESION_COLUMNS = ("group", "lesion_id", "lesion")
-SPLIT_COLUMNS = ("split", "fold")
-#: What else is known of an image, and the columns that may say it.
-ATTRIBUTE_COLUMNS = {
-    "source": ("source", "dataset"),
-    "sex": ("sex",),
-    "age": ("age", "age_approx"),
-    "site": ("site", "localization", "anatom_site_general"),
-    "skin_tone": ("skin_tone",),
-    "labelled_set": ("labelled_set",),
-    "dx_type": ("dx_type",),
-    "referred": ("referred",),
-}
-#: What spreadsheets and statistics programs write in a cell that has no value.
-BLANKS = frozenset(
-    {"", "-", "?", "na", "n/a", "nan", "null"}
-    | {"#n/a", "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"}
-)
+HAM10000_CLASSES = ("MEL", "NV", "BCC", "AKIEC", "BKL", "DF", "VASC")
 ISIC_ID = re.compile(r"isic_\d{7}(?!\d)", re.IGNORECASE)
-_NOT_CLASSES = {*IMAGE_COLUMNS, *LESION_COLUMNS, *SPLIT_COLUMNS}.union(*ATTRIBUTE_COLUMNS.values())
 _SPLIT_FOLDERS = {"train", "val", "valid", "validation", "test"}
-_TICKS = {"true", "yes", "y", "x"}
 #: How a `dx_type` starts when a biopsy gave the label.
 _BIOPSIES = ("histo", "biops", "patholog", "excis")
 
@@ -75,17 +86,19 @@ class Example:
 
     @property
     def referred(self) -> bool:
-        return _ticked(self.attributes.get("referred", ""))
+        return bool(read_flag(self.attributes.get("referred", "")))
 
 
-def read_labels(labels: Path, images: Sequence[Path] = ()) -> list[Example]:
+def read_labels(
+    labels: Path, images: Sequence[Path] = (), skip_missing: bool = False
+) -> list[Example]:
     """Read a CSV, a folder that holds a `labels.csv`, or a folder of class folders.
 
     A CSV's images are looked for under the `images` folders, or else under its own.
     """
     if (labels / "labels.csv").is_file():
         labels /= "labels.csv"
-    examples = _from_folders(labels) if labels.is_dir() else _from_csv(labels, images)
+    examples = _from_folders(labels) if labels.is_dir() else _from_csv(labels, images, skip_missing)
     if not examples:
         raise InputError(f"{labels}: no labelled images")
     return one_spelling(examples)
@@ -144,7 +157,12 @@ def read_lesions(table: Table) -> dict[int, str]:
     column = table.column(LESION_COLUMNS)
     spellings = dict.fromkeys([*BLANKS, "none", "unknown"], "")
     names = {line: row[column] if column else "" for line, row in table.rows.items()}
-    return {line: spellings.setdefault(name.casefold(), name) for line, name in names.items()}
+    lesions = {line: spellings.setdefault(name.casefold(), name) for line, name in names.items()}
+    patients = {line: fold(row.get("patient_id", "")) for line, row in table.rows.items()}
+    pairs = {(name, patients[line]) for line, name in lesions.items() if name and patients[line]}
+    if column != "group" and len(dict(pairs)) < len(pairs):  # Each patient's are numbered anew.
+        return {line: name and f"{patients[line]}/{name}" for line, name in lesions.items()}
+    return lesions
 
 
 def name_some(names: Sequence[str]) -> str:
@@ -154,15 +172,7 @@ def name_some(names: Sequence[str]) -> str:
 
 def label_key(label: str) -> str:
     """`NV`, `nv.` and the same in full-width letters are one class."""
-    return _fold(label).rstrip(".")
-
-
-def _fold(cell: str) -> str:
-    return unicodedata.normalize("NFKC", cell).casefold()
-
-
-def _ticked(cell: str) -> bool:
-    return read_number(cell) == 1 or cell.casefold() in _TICKS
+    return fold(label).rstrip(".")
 
 
 def _from_folders(root: Path) -> list[Example]:
@@ -179,21 +189,20 @@ def _from_folders(root: Path) -> list[Example]:
     return examples
 
 
-def _from_csv(path: Path, folders: Sequence[Path]) -> list[Example]:
-    table = read_table(path, IMAGE_COLUMNS)
+def _from_csv(path: Path, folders: Sequence[Path], skip_missing: bool) -> list[Example]:
+    table = read_published(path)
     image, split = str(table.column(IMAGE_COLUMNS)), table.column(SPLIT_COLUMNS)
-    attributes = {name: table.column(columns) for name, columns in ATTRIBUTE_COLUMNS.items()}
-    files = _locate({line: row[image] for line, row in table.rows.items()}, path, folders)
-    lesions = read_lesions(table)
+    labels, attributes, lesions = (
+        read_row_labels(table),
+        read_attributes(table),
+        read_lesions(table),
+    )
+    names = {line: table.rows[line][image] for line in labels}
     examples: dict[Path, Example] = {}
-    for line, row in table.rows.items():
-        example = Example(
-            files[line],
-            _label(table, line),
-            lesions[line],
-            row[split].casefold() if split else "",
-            {name: _fold(row[column]) for name, column in attributes.items() if column},
-        )
+    for line, file in _locate(names, table.path, folders, skip_missing).items():
+        row = table.rows[line]
+        part = row[split].casefold() if split else ""
+        example = Example(file, labels[line], lesions[line], part, attributes[line])
         first = examples.setdefault(example.path, example)
         for fact in ("label", "lesion", "split"):
             if getattr(first, fact).casefold() != getattr(example, fact).casefold():
@@ -201,33 +210,15 @@ def _from_csv(path: Path, folders: Sequence[Path]) -> list[Example]:
     return list(examples.values())
 
 
-def _label(table: Table, line: int) -> str:
-    row, place = table.rows[line], f"{table.path}, line {line}"
-    if column := table.column(LABEL_COLUMNS):
-        if row[column].casefold() in BLANKS:
-            raise InputError(f"{place}: no label in the column {table.columns[column]}")
-        return row[column]
-    found = [
-        table.columns[name]
-        for name, cell in row.items()
-        if name not in _NOT_CLASSES and _ticked(cell)
-    ]
-    if len(found) != 1:
-        problem = f"several labels ({', '.join(found)})" if found else "no label"
-        raise InputError(
-            f"{place}: {problem}; give one in a column named {' or '.join(LABEL_COLUMNS)}, "
-            "or a 1 in its class's column"
-        )
-    return found[0]
-
-
-def _locate(names: Mapping[int, str], table: Path, folders: Sequence[Path]) -> dict[int, Path]:
+def _locate(
+    names: Mapping[int, str], table: Path, folders: Sequence[Path], skip_missing: bool
+) -> dict[int, Path]:
     """The file that each line names: by its path, or by its name anywhere under the folders."""
     if blank := [line for line, name in names.items() if not name]:
         raise InputError(f"{table}, line {blank[0]}: no image is named")
     if absent := [str(folder) for folder in folders if not folder.is_dir()]:
         raise InputError(f"{absent[0]}: no such folder")
-    folders = folders or [table.parent]
+    folders = folders or [image_folder(table)]
     found = {
         line: {folder / name for folder in folders if os.path.isfile(folder / name)}
         for line, name in names.items()
@@ -237,8 +228,11 @@ def _locate(names: Mapping[int, str], table: Path, folders: Sequence[Path]) -> d
         found = {line: found[line] or index[image_key(name)] for line, name in names.items()}
     if missing := [name for line, name in names.items() if not found[line]]:
         places = ", ".join(map(str, folders))
-        raise InputError(f"{table}: no image under {places} for {name_some(missing)}")
-    files = {line: min(matches) for line, matches in found.items()}
+        problem = f"{table}: no image under {places} for {name_some(missing)}"
+        if not skip_missing or len(missing) == len(names):
+            raise InputError(f"{problem}; see --images and --skip-missing")
+        log.warning("%s. They are left out.", problem)
+    files = {line: min(matches) for line, matches in found.items() if matches}
     for line, path in files.items():
         # HAM10000 is often unpacked twice, side by side. Copies are no ambiguity.
         for other in sorted(found[line] - {path}):

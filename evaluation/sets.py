@@ -14,6 +14,7 @@ from dermtriage.evaluation.labels import (
     one_spelling,
     read_labels,
 )
+from dermtriage.evaluation.published import image_folder
 from dermtriage.evaluation.splits import apply_split, check_split, count_named
 from dermtriage.evaluation.table import read_table
 from dermtriage.runtime.errors import InputError
@@ -29,6 +30,7 @@ def read_sets(
     images: Sequence[Path] = (),
     split_files: Sequence[Path] = (),
     meanings: Mapping[str, str] | None = None,
+    skip_missing: bool = False,
 ) -> list[Example]:
     """Read each set as `read_labels` does, and give it the split file that names its images.
 
@@ -36,8 +38,8 @@ def read_sets(
     """
     sets = []
     for path in labels:
-        own = [path if path.is_dir() else path.parent] if images and len(labels) > 1 else []
-        sets.append(read_labels(path, [*images, *own]))
+        own = [path if path.is_dir() else image_folder(path)] if images and len(labels) > 1 else []
+        sets.append(read_labels(path, [*images, *own], skip_missing))
     sets = [_translate(examples, meanings or {}) for examples in sets]
     for path in split_files:
         named = [len(sets) == 1 or _is_for(examples, path) for examples in sets]

@@ -7,16 +7,19 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
-import charset_normalizer
+from bs4.dammit import UnicodeDammit
 
 from dermtriage.runtime.errors import InputError
 from dermtriage.runtime.files import write_atomically
 
-MAX_BYTES = 64 * 2**20
+#: Room for ISIC 2024's metadata.
+MAX_BYTES = 256 * 2**20
 MAX_TITLE_LINES = 100
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+#: Tried in this order, where a file has no byte order mark.
+ENCODINGS = ["utf_8", "cp1252"]
 SEPARATORS = ",;\t|"
 _INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f\x1a]")
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -37,9 +40,26 @@ class Table:
 
 def read_table(path: Path, keys: Collection[str]) -> Table:
     """Read the table whose header is the first row with a column named in `keys`."""
-    lines = io.StringIO(_read_text(path), newline="").readlines()
+    return parse_table(path, read_lines(path), keys)
+
+
+def read_lines(path: Path) -> list[str]:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path}: a table may be at most {MAX_BYTES >> 20} MB")
+        content = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    text = UnicodeDammit(content, user_encodings=ENCODINGS).unicode_markup
+    if text is None or "\0" in text:
+        raise InputError(f"{path}: not a text file; save the sheet as CSV UTF-8")
+    return io.StringIO(text, newline="").readlines()
+
+
+def parse_table(path: Path, lines: Sequence[str], keys: Collection[str], first: int = 1) -> Table:
+    """`first` is the number of the first of the lines."""
     start, separator = _find_header(path, lines, keys)
-    (_, header), *body = _parse(path, lines, start, separator)
+    (_, header), *body = _parse(path, lines[start:], start + first, separator)
     names = [_key(cell) for cell in header]
     if twice := [name for name in names if name and names.count(name) > 1]:
         raise InputError(f"{path}: the column {twice[0]} appears twice")
@@ -47,7 +67,8 @@ def read_table(path: Path, keys: Collection[str]) -> Table:
     for line, cells in body:
         if any(cells[len(names) :]):
             raise InputError(f"{path}, line {line}: more cells than the header has")
-        if [_key(cell) for cell in cells] != names:  # Joined files repeat their header.
+        # Joined files repeat their header.
+        if any(_key(cell) != name for cell, name in zip_longest(cells, names, fillvalue="")):
             cells += [""] * (len(names) - len(cells))
             rows[line] = {name: cell for name, cell in zip(names, cells, strict=False) if name}
     return Table(path, {name: cell for name, cell in zip(names, header, strict=True) if name}, rows)
@@ -70,20 +91,6 @@ def read_number(cell: str) -> float:
         return math.nan
 
 
-def _read_text(path: Path) -> str:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path}: a table may be at most {MAX_BYTES >> 20} MB")
-        content = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    readings = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf)
-    if not readings:
-        raise InputError(f"{path}: not a text file; save the sheet as CSV UTF-8")
-    # The library's own best guess can take valid UTF-8 for Windows-1252.
-    return str(min(readings, key=lambda reading: ENCODINGS.index(reading.encoding)))
-
-
 def _find_header(path: Path, lines: Sequence[str], keys: Collection[str]) -> tuple[int, str]:
     """The header's place among the lines, and the separator that cuts it into the most cells."""
     for index, line in enumerate(lines[:MAX_TITLE_LINES]):
@@ -101,13 +108,13 @@ def _parse(
 ) -> list[tuple[int, list[str]]]:
     """The rows that are not empty, each with the number of its first line."""
     # Without `strict`, a stray quotation mark would swallow the rows below it.
-    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
-    rows, line = [], start + 1
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    rows, line = [], start
     try:
         for row in reader:
             if any(cells := [_clean(cell) for cell in row]):
                 rows.append((line, cells))
-            line = start + reader.line_num + 1
+            line = start + reader.line_num
     except csv.Error as error:
         raise InputError(f"{path}, line {line}: check the quotation marks ({error})") from error
     return rows
