@@ -116,7 +116,8 @@ DIAGNOSES = (
     Diagnosis("soft_tissue_benign", "Skin tag, scar or benign soft tissue tumour", None, "benign",
         "skin tag, acrochordon, fibroepithelial polyp, scar, keloid, neurofibroma, lipoma, "
         "fibroma, angiofibroma, fibrous papule, angiofibroma or fibrous papule, xanthogranuloma, "
-        "juvenile xanthogranuloma"),
+        "juvenile xanthogranuloma, benign soft tissue proliferations - fibro-histiocytic, "
+        "benign soft tissue proliferations - vascular"),
     Diagnosis("inflammatory", "Inflammation or infection", None, "benign",
         "INF, inflammatory, inflammatory or infectious diseases, eczema, dermatitis, psoriasis, "
         "folliculitis, lichen planus"),
@@ -131,7 +132,8 @@ OTHER_BENIGN, OTHER_MALIGNANT = BY_KEY["other_benign"], BY_KEY["other_malignant"
 #: Words that name a subtype, and change neither the class nor the nature of any diagnosis.
 _SUBTYPES = re.compile(
     r"\b(?:(?:less|more) than )?\d+ \d+(?: (?:to )?\d+ \d+)? ?mm\b|\b(?:acquired|acral|amelanotic"
-    "|balloon cell|cherry|clonal|combined|common|compound|congenital|cutaneous|dermal|desmoplastic"
+    "|balloon cell|bap 1 deficient"
+    "|cherry|clonal|combined|common|compound|congenital|cutaneous|dermal|desmoplastic"
     "|halo|hobnail|hypertrophic|infiltrating|infiltrative|inflamed|intradermal|invasive|irritated"
     "|junctional|lentiginous|melanocytic|micronodular|morpheaform|morpheic|mucosal|nevoid|nodular"
     "|morpheiform|solid cystic|pigmented"

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import stats
 
 from dermtriage.evaluation import metrics
 from dermtriage.evaluation.answers import Answers, Section
-from dermtriage.evaluation.bootstrap import CONFIDENCE, estimate, resample
+from dermtriage.evaluation.bootstrap import estimate, resample
+from dermtriage.evaluation.bounds import exact_interval
 from dermtriage.evaluation.groups import Groups
 from dermtriage.evaluation.metrics import Flags
 from dermtriage.evaluation.truth import may_be_melanoma
@@ -44,13 +44,11 @@ def share(flags: Flags, lesions: Sequence[str]) -> Section:
     count, total = int(flags.sum()), len(flags)
     if not total:
         return {"count": 0, "of": 0, "value": np.nan, "low": np.nan, "high": np.nan}
-    value, tail = count / total, (1 - CONFIDENCE) / 2
+    value = count / total
     residuals = np.bincount(np.unique(lesions, return_inverse=True)[1], flags - value)
     variance = (residuals**2).sum() / total**2
     size = np.clip(value * (1 - value) / variance if variance else 0, len(residuals), total)
-    hits, rest = size * value, size * (1 - value)
-    low = stats.beta.ppf(tail, hits, rest + 1) if count else 0.0
-    high = stats.beta.ppf(1 - tail, hits + 1, rest) if count < total else 1.0
+    low, high = exact_interval(size * value, size)
     return {"count": count, "of": total, "value": value, "low": low, "high": high}
 
 

@@ -5,10 +5,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 from msgspec.structs import replace
-from scipy import stats
 
 from dermtriage.evaluation.answers import Answers, Section
-from dermtriage.evaluation.bootstrap import CONFIDENCE
+from dermtriage.evaluation.bounds import exact_interval
 from dermtriage.evaluation.groups import Groups
 from dermtriage.evaluation.metrics import Flags, ratio
 from dermtriage.evaluation.safety import KINDS
@@ -83,9 +82,10 @@ def _accepted(answers: Answers, members: dict[str, Flags], accepted: Flags) -> S
         for row in np.flatnonzero(inside):
             lesions[answers.lesions[row]].append(accepted[row])
         count = sum(map(any if kind in CANCERS else all, lesions.values()))
+        low, high = exact_interval(count, len(lesions))
         found[kind] = {
             "images": _tally(accepted[inside].sum(), inside.sum()),
-            "lesions": _tally(count, len(lesions)) | _exact_interval(count, len(lesions)),
+            "lesions": _tally(count, len(lesions)) | {"low": low, "high": high},
         }
     return found
 
@@ -134,9 +134,3 @@ def _called_benign(answers: Answers) -> Flags:
 
 def _tally(count: int, total: int) -> Section:
     return {"count": count, "of": total, "value": ratio(count, total)}
-
-
-def _exact_interval(count: int, total: int) -> Section:
-    """Clopper and Pearson's. A bootstrap of 0 misses in 10 would claim that there can be none."""
-    low, high = stats.binomtest(count, total).proportion_ci(CONFIDENCE) if total else (np.nan,) * 2
-    return {"low": low, "high": high}
