@@ -228,10 +228,12 @@ def _locate(
         found = {line: found[line] or index[image_key(name)] for line, name in names.items()}
     if missing := [name for line, name in names.items() if not found[line]]:
         places = ", ".join(map(str, folders))
-        problem = f"{table}: no image under {places} for {name_some(missing)}"
         if not skip_missing or len(missing) == len(names):
-            raise InputError(f"{problem}; see --images and --skip-missing")
-        log.warning("%s. They are left out.", problem)
+            raise InputError(
+                f"{table}: no image under {places} for {name_some(missing)}; "
+                "see --images and --skip-missing"
+            )
+        log.warning("%s: rows whose image is missing are left out: %d.", table, len(missing))
     files = {line: min(matches) for line, matches in found.items() if matches}
     for line, path in files.items():
         # HAM10000 is often unpacked twice, side by side. Copies are no ambiguity.

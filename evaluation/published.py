@@ -14,7 +14,7 @@ _PART = re.compile(
     r"(?P<part>GroundTruth|Metadata|Supplement|LesionGroupings)(?:_v2)?\.csv",
     re.IGNORECASE,
 )
-_ISIC_2016 = re.compile(r'"?ISIC_\d{7}"?([,;\t])"?(benign|malignant|[01])\b', re.IGNORECASE)
+_ISIC_2016 = re.compile(r'"?ISIC_\d{7}"?\s*([,;|\t])\s*"?(benign|malignant|[01])\b', re.IGNORECASE)
 _DERM7PT_SPLITS = ("train", "valid", "test")
 
 

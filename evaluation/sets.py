@@ -10,7 +10,6 @@ from dermtriage.evaluation.labels import (
     ISIC_ID,
     Example,
     label_key,
-    name_some,
     one_spelling,
     read_labels,
 )
@@ -93,7 +92,7 @@ def _names(paths: Sequence[Path]) -> list[str]:
 
 def _join(sets: Mapping[str, Sequence[Example]]) -> list[Example]:
     joined: dict[str, Example] = {}
-    repeated = []
+    repeated = 0
     for name, examples in sets.items():
         earlier = dict(joined)
         prefix = f"{name}/" if _numbered_apart(earlier.values(), examples) else ""
@@ -102,7 +101,7 @@ def _join(sets: Mapping[str, Sequence[Example]]) -> list[Example]:
             stem, path = example.path.stem, str(example.path.resolve())
             key = match[0].upper() if (match := ISIC_ID.match(stem)) else path
             if key in earlier:
-                repeated.append(example.path.name)
+                repeated += 1
                 continue
             source = example.attributes.get("source") or name
             joined[path if key in joined else key] = replace(
@@ -111,7 +110,7 @@ def _join(sets: Mapping[str, Sequence[Example]]) -> list[Example]:
                 attributes={**example.attributes, "source": source, "labelled_set": name},
             )
     if repeated:
-        log.warning("In two sets, and read from the first only: %s.", name_some(repeated))
+        log.warning("In two sets, and read from the first only: %d images.", repeated)
     check_split([example for example in joined.values() if example.split])
     return one_spelling(list(joined.values()))
 

@@ -102,8 +102,8 @@ def select(examples: Sequence[Example], names: Collection[str]) -> list[Example]
     if unknown := sorted(wanted - set(known)):
         has = f"the splits are {', '.join(known)}" if known else "the labels have no splits"
         raise InputError(f"no image is in the split {unknown[0]}; {has}")
-    if loose := [example.path.name for example in examples if not example.split]:
-        log.warning("Left out, as they are in no split: %s.", name_some(loose))
+    if loose := sum(not example.split for example in examples):
+        log.warning("Images that are in no split are left out: %d.", loose)
     return [example for example in examples if example.split in wanted]
 
 

@@ -51,9 +51,9 @@ def read_lines(path: Path) -> list[str]:
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     text = UnicodeDammit(content, user_encodings=ENCODINGS).unicode_markup
-    if text is None or "\0" in text:
+    if text is None or "\0" in text.partition("\n")[0]:
         raise InputError(f"{path}: not a text file; save the sheet as CSV UTF-8")
-    return io.StringIO(text, newline="").readlines()
+    return io.StringIO(text.replace("\0", ""), newline="").readlines()
 
 
 def parse_table(path: Path, lines: Sequence[str], keys: Collection[str], first: int = 1) -> Table:
@@ -86,7 +86,7 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]]
 def read_number(cell: str) -> float:
     """A number with a decimal point or comma. Anything else is NaN."""
     try:
-        return float(cell.replace(",", "."))
+        return float(unicodedata.normalize("NFKC", cell).replace(",", "."))
     except ValueError:
         return math.nan
 

@@ -23,7 +23,7 @@ MILK = {
 #: Each file, and what its rows mean: a class, or else the kind.
 FILES = {
     "ISIC 2016": (f"{A},benign\n{B},malignant", "benign MEL"),
-    "ISIC 2016 test": (f"{A},1.0\n{B},0.0", "MEL benign"),
+    "ISIC 2016 test": (f"{A} , 1.0\n{B} , ０.０", "MEL benign"),
     "ISIC 2017": (
         f"image_id,melanoma,seborrheic_keratosis\n{A},0.0,0.0\n{B},1.0,0.0\n{C},0.0,1.0",
         "NV MEL BKL",
@@ -85,7 +85,7 @@ def read(folder, files, **options):
     make(folder, *(f"images/{name}.jpg" for name in (A, B, C, D)))
     for name, text in files.items():
         (folder / name).parent.mkdir(exist_ok=True)
-        (folder / name).write_text(text)
+        (folder / name).write_text(text, "utf-8")
     return read_labels(folder / next(iter(files)), **options)
 
 
@@ -165,4 +165,4 @@ def test_part_of_a_set_is_read_only_when_asked(tmp_path, caplog):
     with pytest.raises(InputError, match="--skip-missing"):
         read(tmp_path, files)
     assert meanings(read(tmp_path, files, skip_missing=True)) == "NV"
-    assert "for absent. They are left out" in caplog.text
+    assert "missing are left out: 1" in caplog.text

@@ -36,6 +36,7 @@ SAVED = {
     "title with an open quotation": '"Labels\n' + CLEAN,
     "padding": CLEAN.replace(",", " , "),
     "no-break and zero-width spaces": CLEAN.replace(",", "\xa0,\u200b"),
+    "padded with nulls": CLEAN.replace("mel", "mel\0\0"),
     "quoted": '"image_id";"dx";"site"\n"a";"mel";"Rücken"\n"b"; "nv";"épaule"',
     "trailing separators": CLEAN.replace("\n", ",,\n"),
     "index column": ",image_id,dx,site\n0,a,mel,Rücken\n1,b,nv,épaule\n",
