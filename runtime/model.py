@@ -18,6 +18,8 @@ if TYPE_CHECKING:  # Importing onnx is slow, and assessing an image does not nee
     import onnx
 
 BUNDLED = Path(__file__).with_name("densenet169.onnx")
+#: The models that ship with the package, by the names that may stand for their paths.
+NAMED = {"bundled": BUNDLED, "int8": BUNDLED.with_name("densenet169-int8.onnx")}
 MAX_BYTES = 2**30
 DIGEST = 64
 #: The number of `metadata_props` in ONNX's `ModelProto`.
@@ -46,12 +48,14 @@ ModelSource = Model | str | os.PathLike[str] | bytes | None
 
 
 def load_model(source: ModelSource = None) -> Model:
-    """Read and check a model, from a path or bytes. With neither, the bundled one."""
+    """Read and check a model, from a path, a name or bytes. With none, the bundled one."""
     if isinstance(source, Model):
         return source
     if isinstance(source, bytes):
         return Model(source, _check(source, "the model"))
     path = BUNDLED if source is None else Path(source)
+    if str(path) in NAMED and not os.path.isfile(path):
+        path = NAMED[str(path)]
     try:
         if path.stat().st_size > MAX_BYTES:
             raise ModelError(f"{path}: a model file may be at most {MAX_BYTES >> 30} GB")

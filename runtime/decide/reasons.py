@@ -28,7 +28,10 @@ OF_THE_PICTURE = {
     ),
     "greyscale": Words(_("No colour"), _("Use a colour picture.")),
     "blurred": Words(_("Out of focus"), _("Hold still, refocus, and capture again.")),
-    "no_lesion": Words(_("No lesion in view"), _("Centre the lesion, and capture again.")),
+    "no_lesion": Words(
+        _("No lesion in view"),
+        _("Centre the lesion, and capture again. If it is too faint to show, refer it."),
+    ),
     "no_dermatoscope": Words(
         _("Not taken through a dermatoscope"), _("Capture the lesion through a dermatoscope.")
     ),

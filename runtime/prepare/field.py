@@ -86,7 +86,7 @@ def served_window(pixels: Pixels, lit: Window, aspect: float, size: int) -> Wind
 
 
 def runs_off(pixels: Pixels) -> bool:
-    """Whether a lesion reaches from the middle of the picture to its edge."""
+    """Whether a lesion reaches from the middle of the picture to its edge. For format 1."""
     marks = _marks(_cells(pixels), np.ones((GRID, GRID), bool), 30)
     _, parts = cv2.connectedComponents(marks.astype(np.uint8))
     middle = slice(GRID // 4, -GRID // 4)

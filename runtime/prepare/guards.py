@@ -12,15 +12,27 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from dermtriage.runtime.prepare.lesion import SIDE, Lesion, find_lesion
 from dermtriage.runtime.types import Pixels
 
-#: Halving the usual input averages a camera's noise away, which would pass for detail.
-SIDE = 112
 CELLS = 28
 
 
 class LesionLimits(Struct, frozen=True):
     """The limits of the guards that find the lesion first."""
+
+    #: White is a fault if more of the lesion is clipped, or if it is glare on darker skin.
+    max_clipped: float
+    pale_skin: float
+    min_sharpness: float
+    #: So clear a lesion needs no contrast in the disc, which it may fill or lie outside.
+    sure_clarity: float
+    #: Past any of these, a picture is not accepted.
+    min_contrast: float
+    min_clarity: float
+    max_cut: float
+    max_company: float
+    max_seam: float
 
 
 class Guards(Struct, frozen=True):
@@ -38,7 +50,23 @@ class Guards(Struct, frozen=True):
 
 
 #: What a new model file gets.
-FITTED = Guards(lesion=LesionLimits())
+FITTED = Guards(
+    min_brightness=80,
+    max_white=0.03,
+    min_sharpness=0.092,
+    min_contrast=0.15,
+    lesion=LesionLimits(
+        max_clipped=0.25,
+        pale_skin=440,
+        min_sharpness=0.11,
+        sure_clarity=14,
+        min_contrast=0.23,
+        min_clarity=6,
+        max_cut=0.7,
+        max_company=20,
+        max_seam=0.65,
+    ),
+)
 
 
 class Quality(NamedTuple):
@@ -63,31 +91,72 @@ def measure(pixels: Pixels) -> Quality:
     red, green, blue = (plane.take(disc) for plane in cv2.split(small))
     strongest = np.maximum(np.maximum(red, green), blue)
     weakest = np.minimum(np.minimum(red, green), blue)
-    fine, coarse = (_detail(small[..., 1], disc, step) for step in (1, 4))
     cells = cv2.resize(small, (CELLS, CELLS), interpolation=cv2.INTER_AREA)
     levels = np.sort(cells.reshape(-1, 3)[_disc(CELLS)], 0) + 8.0
     return Quality(
         brightness=float(np.sort(strongest, kind="stable")[len(disc) * 9 // 10]),
         white=float((green >= 250).mean()),
         colour=float((strongest - weakest).mean()),
-        sharpness=fine / math.sqrt(max(1, coarse * float(green.mean()))),
+        sharpness=_sharpness(small, disc),
         contrast=float((1 - levels[1] / levels[len(levels) * 3 // 4]).max()),
     )
 
 
 def faults(quality: Quality, guards: Guards, too_small: bool = False) -> tuple[str, ...]:
-    """The reasons to take the picture again, without those that only follow from another."""
-    dark, burnt = quality.brightness < guards.min_brightness, quality.white > guards.max_white
-    lit = not (dark or burnt)
-    found = {
-        "too_small": too_small,
-        "too_dark": dark,
-        "overexposed": burnt,
-        "greyscale": lit and quality.colour < guards.min_colour,
-        "blurred": lit and not too_small and quality.sharpness < guards.min_sharpness,
-        "no_lesion": lit and quality.contrast < guards.min_contrast,
+    """The reasons to take the picture again, by the disc alone."""
+    return _reasons(_suspect(quality, guards), too_small)
+
+
+def judge(
+    pixels: Pixels, quality: Quality, guards: Guards, limits: LesionLimits, too_small: bool = False
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The disc's faults that the lesion shares and, with none, what is amiss in its framing."""
+    small: Any = cv2.resize(pixels, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
+    lesion, found = find_lesion(small), _suspect(quality, guards)
+    if any(found.values()):
+        within = np.flatnonzero(lesion.cells.repeat(2, 0).repeat(2, 1))
+        levels = small.reshape(-1, 3)[within]
+        clipped = float((levels[:, 0] >= 250).mean())
+        found["overexposed"] &= clipped > limits.max_clipped or lesion.skin < limits.pale_skin
+        found["greyscale"] &= float(np.ptp(levels, 1).mean()) < guards.min_colour
+        found["blurred"] &= _sharpness(small, within) < limits.min_sharpness
+        found["no_lesion"] &= lesion.clarity < limits.sure_clarity
+    reasons = _reasons(found, too_small)
+    return reasons, () if reasons else _framing(lesion, quality, limits)
+
+
+def _suspect(quality: Quality, guards: Guards) -> dict[str, bool]:
+    return {
+        "too_dark": quality.brightness < guards.min_brightness,
+        "overexposed": quality.white > guards.max_white,
+        "greyscale": quality.colour < guards.min_colour,
+        "blurred": quality.sharpness < guards.min_sharpness,
+        "no_lesion": quality.contrast < guards.min_contrast,
     }
+
+
+def _reasons(found: dict[str, bool], too_small: bool) -> tuple[str, ...]:
+    """Without those that only follow from another."""
+    found = {"too_small": too_small, **found, "blurred": found["blurred"] and not too_small}
+    if found["too_dark"] or found["overexposed"]:
+        found |= dict.fromkeys(("greyscale", "blurred", "no_lesion"), False)
     return tuple(reason for reason, holds in found.items() if holds)
+
+
+def _framing(lesion: Lesion, quality: Quality, limits: LesionLimits) -> tuple[str, ...]:
+    clear = lesion.clarity >= limits.min_clarity
+    if lesion.seam > limits.max_seam or lesion.company > limits.max_company:
+        return ("several_lesions",)
+    if clear and lesion.cut > limits.max_cut:
+        return ("lesion_off_frame",)
+    faint = quality.contrast < limits.min_contrast and lesion.clarity < limits.sure_clarity
+    return ("no_lesion",) if faint or not clear else ()
+
+
+def _sharpness(small: Pixels, where: NDArray[np.intp]) -> float:
+    green = np.ascontiguousarray(small[..., 1])
+    fine, coarse = (_detail(green, where, step) for step in (1, 4))
+    return fine / math.sqrt(max(1, coarse * float(green.take(where).mean())))
 
 
 @cache
@@ -97,9 +166,9 @@ def _disc(side: int) -> NDArray[np.intp]:
     return np.flatnonzero(x * x + y * y < (0.84 * side) ** 2)
 
 
-def _detail(plane: Pixels, disc: NDArray[np.intp], step: int) -> float:
+def _detail(plane: Pixels, where: NDArray[np.intp], step: int) -> float:
     """The root mean square of the Laplacian whose neighbours are `step` pixels away."""
     kernel = np.zeros((2 * step + 1,) * 2, np.float32)
     kernel[::step, ::step] = [[0, -1, 0], [-1, 4, -1], [0, -1, 0]]
     laplacian = cv2.filter2D(plane, cv2.CV_16S, kernel, borderType=cv2.BORDER_REPLICATE)
-    return math.sqrt(np.square(laplacian.take(disc), dtype=np.float64).mean())
+    return math.sqrt(np.square(laplacian.take(where), dtype=np.float64).mean())

@@ -9,7 +9,7 @@ from PIL import Image
 
 from dermtriage.runtime.metadata import Preprocessing
 from dermtriage.runtime.prepare.field import SAME_SHAPE, Window, lit_window, runs_off, served_window
-from dermtriage.runtime.prepare.guards import Guards, faults, measure
+from dermtriage.runtime.prepare.guards import Guards, faults, judge, measure
 from dermtriage.runtime.read.images import decode
 from dermtriage.runtime.types import Box, Floats, ImageSource, Pixels
 
@@ -44,7 +44,11 @@ def inspect(source: ImageSource, preprocessing: Preprocessing, guards: Guards) -
     """The model's input, where it came from, and the guards' findings."""
     pixels, field, turned, side = _serve(source, preprocessing)
     quality = measure(pixels)
-    found = faults(quality, guards, too_small=side is not None and side < guards.min_side)
+    too_small = side is not None and side < guards.min_side
+    if guards.lesion is not None:
+        found, framing = judge(pixels, quality, guards, guards.lesion, too_small)
+        return View(pixels, field, found, framing, quality.sharpness, turned, framing)
+    found = faults(quality, guards, too_small)
     hints = ("lesion_off_frame",) if not found and runs_off(pixels) else ()
     return View(pixels, field, found, hints, quality.sharpness, turned)
 

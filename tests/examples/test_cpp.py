@@ -12,7 +12,7 @@ from filelock import FileLock
 from msgspec.structs import replace
 from PIL import Image
 
-from benchmarks.guards import SPOILERS
+from benchmarks.alterations import SPOILERS
 from dermtriage.runtime import Classifier
 from dermtriage.runtime.metadata import Site
 from dermtriage.runtime.model import load_model, seal

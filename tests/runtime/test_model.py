@@ -1,10 +1,12 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from dermtriage.runtime import ModelError
-from dermtriage.runtime.model import load_model, seal
+from dermtriage.runtime.model import NAMED, load_model, seal
 from dermtriage.runtime.prepare.guards import FITTED, Guards
 from tests.toy import CALIBRATION, toy_model
 
@@ -45,6 +47,18 @@ def test_a_file_stays_at_version_1_until_it_holds_what_an_old_reader_would_ignor
     assert version(guards=Guards(), reference=plain) == 1
     assert version(guards=FITTED, reference=plain) == 2
     assert version(guards=Guards(), reference=replace(plain, photograph=-3.0)) == 2
+
+
+def test_a_name_gives_a_shipped_model_unless_a_file_has_it(tmp_path, monkeypatch):
+    shipped = tmp_path / "shipped.onnx"
+    monkeypatch.setitem(NAMED, "int8", shipped)
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(ModelError, match=r"shipped\.onnx: No such file"):
+        load_model("int8")
+    shipped.write_bytes(MODEL.content)
+    assert load_model("int8").path == load_model(Path("int8")).path == shipped
+    Path("int8").write_bytes(toy_model(seed=1).content)
+    assert load_model("int8").metadata.seed == 1
 
 
 def test_a_missing_file_is_named(tmp_path):
