@@ -1,32 +1,109 @@
-"""The referral letter: one page of PDF."""
+"""The referral letter: what goes into it, and saving or printing it."""
 
 import os
+import warnings
 from collections.abc import Sequence
+from itertools import chain, count
 from pathlib import Path
 
-from PySide6.QtCore import QRectF as Box
+from PySide6.QtGui import QPagedPaintDevice
 
-from dermtriage.records.exchange.page import INK, Page, render
-from dermtriage.records.model import wording
-from dermtriage.records.model.cases import Capture, Lesion, Visit, now
+from dermtriage.records.exchange import page
+from dermtriage.records.exchange.letter_layout import MOST_PICTURES, Layout
+from dermtriage.records.exchange.letter_text import Content, Photograph, Section
+from dermtriage.records.model import text
+from dermtriage.records.model.cases import MAX_NOTE, Capture, Overview, Visit
+from dermtriage.records.model.clinic import Contact
+from dermtriage.records.model.standing import standing
+from dermtriage.records.model.timeline import Timeline
 from dermtriage.records.storage import pictures
 from dermtriage.records.storage.database import explained
 from dermtriage.records.storage.store import Records
-from dermtriage.runtime import NOTICE
+from dermtriage.runtime import DermtriageError, InputError
 from dermtriage.runtime.files import write_atomically
 from dermtriage.runtime.read.images import read_image
 
-LEFT, WIDTH, COLUMN = 45, 505, 335
-SIDE = LEFT + WIDTH - COLUMN
-GREY, RULE, BAR = "#59636e", "#d5dae0", "#35618f"
-#: Each headline's ink and ground.
-COLOURS = {
-    "accept": ("#0b5c8a", "#e5f1f8"),
-    "refer": ("#a3320b", "#fcece4"),
-    "retake": ("#5c4a00", "#faf3d7"),
-    "diagnosed": (INK, "#eceff2"),
-}
-MOST_CLASSES, MOST_PICTURES = 7, 5
+
+class Letter:
+    def __init__(self, content: Content, name: str) -> None:
+        #: A file name that holds none of the user's text.
+        self.name = name
+        #: The ids of its lesions.
+        self.lesions = [each.lesion.id for each in content.sections]
+        self.recipient = content.recipient
+        self._layout = Layout(content)
+        page.render("", self._layout.draw)  # This counts the pages, and finds what has no font.
+        self.pdf = page.render("Dermoscopy referral", self._layout.draw)
+        #: What would be printed wrongly or not at all.
+        self.faults = [
+            f"A picture of lesion {each.lesion.number} is missing or damaged."
+            for each in content.sections
+            if each.lost
+        ]
+        if scripts := ", ".join(sorted(self._layout.missing)):
+            self.faults.append(
+                f"Some characters ({scripts}) are printed as boxes: install a font that has them."
+            )
+        blanks = {"sender": content.sender, "recipient": content.recipient}
+        #: What to mend before it is sent, as sentences that hold no patient data.
+        self.warnings = self.faults + [
+            f"The letter has no {role}." for role, contact in blanks.items() if not contact.name
+        ]
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """To a file, or into a folder, where it replaces no other letter. Returns the file."""
+        path = Path(path)
+        with explained(path):
+            if path.is_dir():
+                others = (f"{Path(self.name).stem} ({number}).pdf" for number in count(2))
+                paths = map(path.joinpath, chain([self.name], others))
+                path = next(each for each in paths if not each.exists())
+            write_atomically(path, self.pdf, private=True)
+        return path
+
+    def print_to(self, device: QPagedPaintDevice) -> None:
+        page.paint(device, self._layout.draw)
+
+
+def compose(
+    records: Records,
+    patient_id: str,
+    lesion_ids: Sequence[int] | None = None,
+    recipient: Contact | None = None,
+    question: str = "",
+    *,
+    capture: Capture | None = None,
+) -> Letter:
+    """One letter for some of a patient's lesions, by default those with an open referral.
+
+    It is from the clinic, signed by the records' user, and by default to the first of the address
+    book. A lesion is shown as at its last visit, or as in `capture`. Its standing is today's.
+    """
+    timelines = {each.lesion.id: each for each in records.timelines(patient_id) if each.lesion}
+    if lesion_ids is None:
+        lesion_ids = [number for number, each in timelines.items() if each.referral]
+    if not lesion_ids:
+        raise InputError("this patient has no open referral: name the lesions for the letter")
+    if not timelines.keys() >= set(lesion_ids):
+        raise InputError("a letter can only hold its own patient's lesions")
+    overviews = {each.id: each for each in records.overviews(patient_id)}
+    sections = [
+        _section(records, timeline, overviews, capture)
+        for number, timeline in timelines.items()
+        if number in lesion_ids
+    ]
+    clinic, today = records.clinic(), records.today()
+    content = Content(
+        today,
+        clinic.sender,
+        recipient or next(iter(clinic.recipients), Contact()),
+        text.line("a user's name", records.user, 100),
+        records.risks(patient_id),
+        text.paragraphs("the question", question, MAX_NOTE),
+        sorted(sections, key=lambda each: not each.urgent),
+    )
+    name = letter_name(capture) if capture else f"referral-{today}-L{min(lesion_ids)}.pdf"
+    return Letter(content, name)
 
 
 def letter_name(capture: Capture) -> str:
@@ -38,164 +115,47 @@ def write_letter(records: Records, capture_id: int, path: str | os.PathLike[str]
     """Write an assigned capture's letter to a file, or into a folder. Returns the file."""
     capture = records.capture(capture_id)
     lesion = capture.assigned()
-    visits = [each for each in records.visits(lesion.id) if each.day <= capture.taken_at.date()]
-    referrals = records.search(patient_id=lesion.patient.id, open_referrals=True, limit=-1)
-
-    def draw(page: Page) -> None:
-        _heading(page, capture, lesion)
-        _status(page, capture, visits[-1], _past(visits[:-1], referrals))
-        picture = pictures.reduced(read_image(records.image(capture)), 1200)
-        page.picture(Box(LEFT, 246, 272, 204), picture)
-        _prediction(page, capture)
-        # With no earlier visit to show, the note has that room too.
-        divide = 626 if visits[:-1] else 724
-        _note(page, capture, divide - 5)
-        _earlier(page, records, visits[:-1], divide)
-        _footer(page, capture)
-
-    path = Path(path)
-    with explained(path):
-        path = path / letter_name(capture) if path.is_dir() else path
-        write_atomically(path, render("Dermoscopy referral", draw))
-    return path
+    letter = compose(records, lesion.patient.id, [lesion.id], capture=capture)
+    for fault in letter.faults:
+        warnings.warn(fault, stacklevel=2)
+    return letter.save(path)
 
 
-def _heading(page: Page, capture: Capture, lesion: Lesion) -> None:
-    page.text(Box(LEFT, 38, 350, 30), "Dermoscopy referral", 20, bold=True)
-    page.text(Box(COLUMN, 49, SIDE, 15), f"Written {now():%Y-%m-%d}", colour=GREY, right=True)
-    page.fill(Box(LEFT, 71, WIDTH, 1), INK)
-    patient = lesion.patient
-    sex = {"F": "Female", "M": "Male", "O": "Other"}.get(patient.sex)
-    for x, y, width, label, value in (
-        (LEFT, 79, 165, "Patient id", patient.id),
-        (220, 79, 215, "Name", patient.name),
-        (445, 79, 105, "Born", patient.born),
-        (LEFT, 114, 165, "Picture taken", f"{capture.taken_at:%Y-%m-%d %H:%M}"),
-        (220, 114, 215, "Site", lesion.place),
-        (445, 114, 105, "Sex", sex),
-    ):
-        page.text(Box(x, y, width, 12), label, 7.5, GREY)
-        page.text(Box(x, y + 11, width, 23), str(value or "Not given"), 10.5, bold=bool(value))
-
-
-def _status(page: Page, capture: Capture, visit: Visit, past: str) -> None:
-    word, summary = _headline(capture, visit)
-    ink, ground = COLOURS[word]
-    page.fill(Box(LEFT, 154, WIDTH, 80), ground)
-    page.fill(Box(LEFT, 154, 4, 80), ink)
-    size = 21 if word in wording.STATUSES else 14
-    page.text(Box(LEFT + 16, 194 - 0.75 * size, 96, 32), word.upper(), size, ink, bold=True)
-    page.text(Box(160, 161, 380, 17), summary, 11, ink, bold=True)
-
-    model, decision = capture.assessment.status, capture.decision
-    if decision is None:
-        lines = [f"The model's status for this picture: {model}. No clinician has decided."]
-    elif decision == model:
-        lines = [f"The clinician and the model agree: {model}."]
+def _section(
+    records: Records, timeline: Timeline, overviews: dict[int, Overview], capture: Capture | None
+) -> Section:
+    lesion, visits = timeline.lesion, timeline.visits
+    assert lesion
+    if capture and capture.lesion == lesion:
+        visits = [each for each in visits if each.day <= capture.day]
     else:
-        lines = [f"The clinician decided: {decision}. This overrules the model's: {model}."]
-    lines.append(" ".join(wording.reasons(capture)))
-    if visit.suspected_malignancy and not capture.suspected_malignancy:
-        lines.append("In another picture from this visit, the model suspects a malignancy.")
-    elif visit.status == "refer" != capture.status:
-        lines.append("Another picture from this visit is referred.")
-    page.text(Box(160, 178, 380, 54), "\n".join(filter(None, [*lines, past])))
-
-
-def _past(visits: Sequence[Visit], open_referrals: Sequence[Capture]) -> str:
-    """What today's status must not hide, whether or not its visit has room for a picture."""
-    earlier = [each for visit in visits for each in visit.captures]
-    waiting = {each.id for each in open_referrals}
-    days = [each.taken_at.date() for each in earlier if each.id in waiting]
-    diagnoses = {each.diagnosis: each.taken_at.date() for each in earlier if each.pathology}
-    return " ".join(
-        [f"The referral of {day} is still open." for day in days[:1]]
-        + [f"Confirmed at the visit of {day}: {name}." for name, day in diagnoses.items()]
+        capture = _shown(visits[-1]) if visits else None
+    earlier = visits[:-1]
+    if len(earlier) > MOST_PICTURES:
+        earlier = [earlier[0], *earlier[1 - MOST_PICTURES :]]
+    return Section(
+        lesion,
+        timeline,
+        standing(timeline, records.today()),
+        visits,
+        capture=capture,
+        picture=_photograph(records, capture, 1000) if capture else None,
+        overview=_photograph(records, overviews[lesion.mark.overview], 700)
+        if lesion.mark
+        else None,
+        earlier=[(each, _photograph(records, _shown(each), 400)) for each in earlier],
     )
 
 
-def _headline(capture: Capture, visit: Visit) -> tuple[str, str]:
-    """The whole visit speaks: a harmless picture hides no referral, suspicion or diagnosis."""
-    if diagnoses := dict.fromkeys(each.diagnosis for each in visit.captures if each.pathology):
-        return "diagnosed", f"Confirmed diagnosis: {'; '.join(diagnoses)}"
-    if visit.status == "refer":
-        return "refer", wording.STATUSES["refer"]
-    if capture.status == "retake":
-        return "retake", wording.STATUSES["retake"]
-    if any(each.doubted for each in visit.captures):
-        return "retake", "A picture from this visit raises a doubt. Take it again."
-    if capture.decision:
-        return "accept", "The clinician sees no need for a specialist."
-    return "accept", wording.STATUSES["accept"]
+def _shown(visit: Visit) -> Capture:
+    """The latest that can be judged and gives cause to refer, else that can be judged."""
+    return max(reversed(visit.captures), key=lambda c: (bool(c.prediction), c.calls_for_referral))
 
 
-def _prediction(page: Page, capture: Capture) -> None:
-    page.text(Box(COLUMN, 244, SIDE, 12), "Model's prediction", 7.5, GREY)
-    if capture.prediction is None:
-        page.text(Box(COLUMN, 256, SIDE, 40), "None is given: the picture cannot be judged.")
-        return
-    page.text(Box(COLUMN, 255, SIDE, 19), capture.prediction, 12, bold=True)
-    bars = [(capture.names[label], share) for label, share in capture.probabilities.items()]
-    if len(bars) > MOST_CLASSES:
-        bars[MOST_CLASSES - 1 :] = [("All others", sum(p for _, p in bars[MOST_CLASSES - 1 :]))]
-    for row, (name, share) in enumerate(bars):
-        y = 276 + 18 * row
-        page.text(Box(COLUMN, y, SIDE - 36, 13), name, 8.5)
-        page.text(Box(COLUMN, y, SIDE, 13), _percent(share), 8.5, right=True)
-        page.fill(Box(COLUMN, y + 13, SIDE, 2.5), RULE)
-        page.fill(Box(COLUMN, y + 13, SIDE * share, 2.5), BAR)
-    assessment = capture.assessment
-    for y, name, value in (
-        (407, "Probability of malignancy", _percent(assessment.malignancy)),
-        (422, "Uncertainty, from 0 to 1", f"{assessment.normalized_entropy:.2f}"),
-    ):
-        page.text(Box(COLUMN, y, SIDE, 14), name, bold=True)
-        page.text(Box(COLUMN, y, SIDE, 14), value, bold=True, right=True)
-    rule = f"Normalised entropy; above {assessment.entropy_threshold:.2f} is uncertain."
-    page.text(Box(COLUMN, 438, SIDE, 12), rule, 7.5, GREY)
-
-
-def _note(page: Page, capture: Capture, bottom: float) -> None:
-    _section(page, 462, "Clinician's note")
-    result = " ".join(wording.pathology(capture).replace("\n", ". ", 1).split())
-    # A note and a result share the room by their lengths, but each keeps a fifth of it.
-    share = min(max(len(result) / (len(result) + len(capture.note)), 0.2), 0.8) if result else 0
-    divide = bottom - share * (bottom - 483)
-    page.text(Box(LEFT, 483, WIDTH, divide - 483), capture.note or "None.")
-    if result:
-        page.text(Box(LEFT, divide, WIDTH, bottom - divide), f"Pathology: {result}", bold=True)
-
-
-def _earlier(page: Page, records: Records, visits: Sequence[Visit], y: float) -> None:
-    title = "Earlier visits"
-    if len(visits) > MOST_PICTURES:
-        title += f" (the first, and the last {MOST_PICTURES - 1} of {len(visits)})"
-        visits = [visits[0], *visits[1 - MOST_PICTURES :]]
-    _section(page, y, title)
-    if not visits:
-        page.text(Box(LEFT, y + 21, WIDTH, 14), "None.")
-    for column, visit in enumerate(visits):
-        x, best = LEFT + 103 * column, visit.best
-        page.picture(Box(x, y + 23, 93, 70), records.thumbnail(best))
-        page.text(Box(x, y + 95, 99, 12), f"{visit.day}  {visit.status.upper()}", 8, bold=True)
-        lines = [f"Confirmed: {best.diagnosis}" if best.pathology else best.prediction]
-        lines.append("Suspected malignancy" if visit.suspected_malignancy else None)
-        page.text(Box(x, y + 106, 97, 32), "\n".join(filter(None, lines)), 7.5, GREY)
-
-
-def _footer(page: Page, capture: Capture) -> None:
-    assessment = capture.assessment
-    page.fill(Box(LEFT, 768, WIDTH, 0.5), RULE)
-    page.text(Box(LEFT, 773, WIDTH, 14), NOTICE, 9, bold=True)
-    source = f"dermtriage model {assessment.model_id}, {assessment.passes} passes"
-    page.text(Box(LEFT, 787, WIDTH, 12), f"{source}. Capture {capture.id}.", 7.5, GREY)
-
-
-def _section(page: Page, y: float, title: str) -> None:
-    page.text(Box(LEFT, y, WIDTH, 15), title, 10, bold=True)
-    page.fill(Box(LEFT, y + 16, WIDTH, 0.5), RULE)
-
-
-def _percent(share: float) -> str:
-    """Never 0% or 100%, which no model can know."""
-    return "<0.1%" if share < 0.001 else ">99.9%" if share > 0.999 else f"{share:.1%}"
+def _photograph(records: Records, of: Capture | Overview, side: int) -> Photograph:
+    try:
+        pixels = read_image(records.image(of))
+    except DermtriageError:  # A lost picture must not hold up a referral.
+        return Photograph(of)
+    scale = of.mm_per_pixel if isinstance(of, Capture) else None
+    return Photograph(of, pictures.reduced(pixels, side), scale and scale * pixels.shape[1])
