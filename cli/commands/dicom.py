@@ -1,6 +1,7 @@
 """`dermtriage dicom`."""
 
 import argparse
+import sys
 from pathlib import Path
 
 from dermtriage.cli.options import Commands, add_backend, add_model
@@ -31,15 +32,21 @@ def run(arguments: argparse.Namespace) -> None:
         from dermtriage.records.exchange.dicom import write_dicom
         from dermtriage.records.model import cases, wording
         from dermtriage.records.storage import pictures
+        from dermtriage.records.storage.origin import read_origin
 
     patient = Patient(arguments.patient_id, arguments.patient_name)
     site = "_".join(arguments.site.lower().split())
     lesion = Lesion(0, patient, site, tracking_uid=arguments.tracking_uid or cases.new_uid())
     content, _ = pictures.original(arguments.image)
+    origin = read_origin(content)
+    if not origin.may_be_of(patient):
+        print(f"dermtriage: warning: {arguments.image} names another patient", file=sys.stderr)
     names = ("model", "backend", "cache_dir", "threads")
     with Classifier(**{name: getattr(arguments, name) for name in names}) as classifier:
         assessment, classes = classifier.assess(content), cases.class_names(classifier.metadata)
-    capture = Capture(0, cases.now(), cases.now(), assessment, classes, lesion)
+    now = cases.now()
+    taken_at, scale = min(origin.taken_at or now, now), origin.mm_per_pixel
+    capture = Capture(0, taken_at, now, assessment, classes, lesion, mm_per_pixel=scale)
     print(*write_dicom(capture, content, arguments.out), sep="\n")
     print(f"{assessment.status}:", wording.STATUSES[assessment.status], *wording.reasons(capture))
     print(f"Tracking UID, for the lesion's next visit: {lesion.tracking_uid}\n{NOTICE}")

@@ -2,6 +2,7 @@
 
 import io
 import os
+import warnings
 from pathlib import Path
 
 from pydicom.dataset import Dataset
@@ -15,8 +16,11 @@ from dermtriage.runtime.files import write_atomically
 
 def datasets(capture: Capture, content: bytes) -> tuple[Dataset, Dataset]:
     """The image and the report. `content` is the original file, as `Records.image` gives it."""
-    image = image_dataset(capture, content)
-    return image, report_dataset(capture, image)
+    with warnings.catch_warnings():
+        # A worklist's study UID may break the rules, and is still the one that the PACS knows.
+        warnings.filterwarnings("ignore", "Invalid value for VR UI")
+        image = image_dataset(capture, content)
+        return image, report_dataset(capture, image)
 
 
 def write_dicom(capture: Capture, content: bytes, folder: str | os.PathLike[str]) -> list[Path]:
@@ -27,5 +31,5 @@ def write_dicom(capture: Capture, content: bytes, folder: str | os.PathLike[str]
         each.save_as(file, enforce_file_format=True)
         paths.append(Path(folder, f"{each.Modality}.{each.SOPInstanceUID}.dcm"))
         with explained(Path(folder)):
-            write_atomically(paths[-1], file.getvalue())
+            write_atomically(paths[-1], file.getvalue(), private=True)
     return paths

@@ -58,7 +58,9 @@ def image_dataset(capture: Capture, content: bytes) -> Dataset:
     order = capture.order or Order(patient)
     details = (patient.id, patient.name, patient.born, patient.sex)
     study = order.study_uid or derive_uid("study", patient.uid, *details, capture.taken_at.date())
-    uid = derive_uid("image", capture.uid, study, *details, lesion.tracking_uid, lesion.place)
+    spacing = [f"{capture.mm_per_pixel:.6g}"] * 2 if capture.mm_per_pixel else []
+    place = (lesion.tracking_uid, lesion.place)
+    uid = derive_uid("image", capture.uid, study, *details, *place, *spacing)
     name = _person_name(patient, order)
     image = dataset(
         SpecificCharacterSet="ISO_IR 192",
@@ -110,6 +112,8 @@ def image_dataset(capture: Capture, content: bytes) -> Dataset:
     )
     stamp(image, "Content", capture.taken_at)
     stamp(image, "Series", capture.taken_at)
+    if spacing:
+        image.PixelSpacing = spacing
     if lesion.site == UNSPECIFIED:
         image.Laterality = ""
     else:

@@ -6,7 +6,7 @@ from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
 from dermtriage.records.exchange.dicom_image import dataset, derive_uid, fit, stamp
-from dermtriage.records.model import wording
+from dermtriage.records.model import care, wording
 from dermtriage.records.model.cases import Capture
 from dermtriage.records.model.sites import SITES
 from dermtriage.runtime import NOTICE
@@ -17,7 +17,7 @@ _SIDES = {"left": codes.SCT.Left, "right": codes.SCT.Right}
 
 
 def report_dataset(capture: Capture, image: Dataset) -> Dataset:
-    """A change to the capture gives a new report, in the same series."""
+    """A change to the capture or to its standing gives a new report, in the same series."""
     lesion = capture.assigned()
     site = SITES[lesion.site]
     group = sr.MeasurementsAndQualitativeEvaluations(
@@ -67,7 +67,18 @@ def _code(value: str, meaning: str) -> sr.CodedConcept:
 def _evaluations(capture: Capture) -> list[sr.QualitativeEvaluation]:
     assessment = capture.assessment
     status = _code(assessment.status, assessment.status.capitalize())
-    pairs = [(_code("status", "Model's status"), status)]
+    standing = care.standing_of(capture)
+    pairs = [
+        (
+            _code("standing", "Lesion's status"),
+            _code(standing.status, standing.status.capitalize()),
+        ),
+        (
+            _code("ground", "Ground of the lesion's status"),
+            _code(standing.kind, standing.kind.capitalize()),
+        ),
+        (_code("status", "Model's status"), status),
+    ]
     pairs += [
         (_code("reason", "Reason"), _code(name, wording.reason(name)))
         for name in assessment.reasons
@@ -105,6 +116,7 @@ def _measurements(capture: Capture) -> list[sr.Measurement]:
 
 def _texts(capture: Capture) -> list[sr.TextContentItem]:
     texts = (
+        (_code("headline", "Lesion's standing"), wording.headline(care.standing_of(capture))),
         (_code("site_detail", "Site detail"), capture.assigned().detail),
         (codes.DCM.Comment, capture.note),
         (codes.DCM.Pathology, wording.pathology(capture)),

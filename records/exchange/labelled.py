@@ -9,8 +9,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from dermtriage.records.model.cases import Capture, Pathology
+from dermtriage.evaluation.diagnoses import BY_KEY
+from dermtriage.records.model.cases import Capture, Visit
+from dermtriage.records.model.entries import Diagnosis
 from dermtriage.records.model.sites import SITES, UNSPECIFIED
+from dermtriage.records.model.timeline import Timeline
 from dermtriage.records.storage import pictures, rows
 from dermtriage.records.storage.database import explained
 from dermtriage.records.storage.store import Records
@@ -28,10 +31,13 @@ class Exported:
     left_out: int
 
 
-def export_labelled(records: Records, folder: str | os.PathLike[str]) -> Exported:
+def export_labelled(
+    records: Records, folder: str | os.PathLike[str], every_diagnosis: bool = False
+) -> Exported:
     """Write `labels.csv` and `images/` to a new or empty folder.
 
-    A diagnosis labels its lesion's captures of the same day, and no others: a lesion may change.
+    A diagnosis labels its lesion's captures of one visit, and no others: a lesion may change.
+    With `every_diagnosis`, one of the list that has no class in the model is labelled by its key.
     """
     folder = Path(folder).resolve()
     table, left_out = [], 0
@@ -41,18 +47,17 @@ def export_labelled(records: Records, folder: str | os.PathLike[str]) -> Exporte
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(".partial", ".", folder.parent) as scratch:
             Path(scratch, "images").mkdir()
-            for lesion, visit in _confirmed_visits(records):
-                referred = any("refer" in (c.decision, c.assessment.status) for c in visit)
-                for capture in visit:
-                    if (result := _label(capture, visit)) is None:
+            for lesion, timeline, visit in _confirmed_visits(records):
+                referred = "yes" if _referred(timeline, visit) else "no"
+                for capture in visit.captures:
+                    if (result := _label(capture, timeline, visit, every_diagnosis)) is None:
                         left_out += 1
                         continue
                     path = _write_image(records, capture, Path(scratch))
                     site = SITES[capture.lesion.site if capture.lesion else UNSPECIFIED].region
-                    label = "'" * bool(_FORMULA.match(result.diagnosis)) + result.diagnosis
-                    table.append(
-                        [path, label, lesion, result.method, site, ("no", "yes")[referred]]
-                    )
+                    label, method = result
+                    label = "'" * bool(_FORMULA.match(label)) + label
+                    table.append([path, label, lesion, method, site, referred])
             if not table:
                 raise InputError(
                     "no usable capture has one of the model's classes as its diagnosis"
@@ -65,27 +70,42 @@ def export_labelled(records: Records, folder: str | os.PathLike[str]) -> Exporte
     return Exported(len(table), len({row[2] for row in table}), left_out)
 
 
-def _confirmed_visits(records: Records) -> Iterator[tuple[str, list[Capture]]]:
+def _confirmed_visits(records: Records) -> Iterator[tuple[str, Timeline, Visit]]:
     """Each with its lesion's pseudonym, in an order that says nothing of when they were taken."""
     with records.database.read() as db:
-        visits = db.execute(
-            """SELECT DISTINCT pseudonym, lesion, day, CASE WHEN lesion IS NULL THEN capture END
+        subjects = db.execute(
+            """SELECT DISTINCT pseudonym, coalesce(lesion, -capture)
             FROM captures LEFT JOIN lesions USING (lesion) WHERE confirmed ORDER BY pseudonym"""
         ).fetchall()
-    for pseudonym, *keys in visits:
+    for pseudonym, subject in subjects:
         with records.database.read() as db:
-            visit = rows.captures(db, "lesion = ? AND day = ? OR capture = ?", *keys)
-        if visit:
-            yield f"lesion_{pseudonym or _digest(visit[0])}", visit
+            timeline = rows.timeline(db, subject)
+        for visit in timeline.visits:
+            if any(each.pathology for each in visit.captures):
+                yield f"lesion_{pseudonym or _digest(visit.captures[0])}", timeline, visit
 
 
-def _label(capture: Capture, visit: list[Capture]) -> Pathology | None:
-    results = [each.pathology for each in visit if each.pathology]
+def _referred(timeline: Timeline, visit: Visit) -> bool:
+    return any("refer" in (c.decision, c.assessment.status) for c in visit.captures) or any(
+        each.day == visit.day and not each.of_picture for each in timeline.grounds
+    )
+
+
+def _label(
+    capture: Capture, timeline: Timeline, visit: Visit, every_diagnosis: bool
+) -> tuple[str, str] | None:
+    """With its method. None for a retake, or where the diagnosis is disputed or has no class."""
+
+    def label(diagnosis: Diagnosis) -> str | None:
+        listed = BY_KEY.get(diagnosis.key)
+        classes = (c for c in (diagnosis.typed, listed and listed.label) if c in capture.names)
+        return next(classes, diagnosis.key or None if every_diagnosis else None)
+
+    results = [found for each in visit.captures if (found := timeline.diagnosis_of(each))]
+    result = timeline.diagnosis_of(capture) or results[0]
     usable = "retake" not in (capture.decision, capture.assessment.status)
-    if usable and len({each.diagnosis for each in results}) == 1:
-        result = capture.pathology or results[0]
-        return result if result.diagnosis in capture.names else None
-    return None
+    agreed = len(set(map(label, results))) == 1 and timeline.covers(result, capture.id)
+    return (name, result.method) if usable and agreed and (name := label(result)) else None
 
 
 def _write_image(records: Records, capture: Capture, folder: Path) -> str:

@@ -102,8 +102,8 @@ def compose(
         text.paragraphs("the question", question, MAX_NOTE),
         sorted(sections, key=lambda each: not each.urgent),
     )
-    name = letter_name(capture) if capture else f"referral-{today}-L{min(lesion_ids)}.pdf"
-    return Letter(content, name)
+    whose = pictures.digest(f"letter {sections[0].lesion.patient.uid}".encode())[:8]
+    return Letter(content, letter_name(capture) if capture else f"referral-{today}-{whose}.pdf")
 
 
 def letter_name(capture: Capture) -> str:

@@ -15,7 +15,7 @@ from pynetdicom.association import Association
 from dermtriage.records.errors import PacsError
 from dermtriage.records.exchange import pacs
 from dermtriage.records.exchange.dicom import datasets
-from dermtriage.records.model.cases import Capture, now
+from dermtriage.records.model.cases import Capture
 from dermtriage.records.storage import rows
 from dermtriage.records.storage.store import Records
 from dermtriage.runtime import DermtriageError
@@ -50,7 +50,7 @@ class Outbox:
             db.execute(
                 """INSERT INTO outbox (capture, queued_at) VALUES (?, ?) ON CONFLICT (capture)
                 DO UPDATE SET queued_at = excluded.queued_at, attempts = 0, error = ''""",
-                [capture_id, now().isoformat()],
+                [capture_id, self._records.now().isoformat()],
             )
             capture = rows.capture(db, capture_id)
         self.wake()
@@ -88,10 +88,10 @@ class Outbox:
                 return 0
             sent = 0
             try:
-                with pacs.associate(peer, settings.title) as self._link:
+                with pacs.associate(peer, settings.title, connected=self._connected) as link:
                     while waiting and not self._closed.is_set():
-                        sent += self._send(self._link, peer, waiting.pop(0))
-                        if not self._link.is_established:
+                        sent += self._send(link, peer, waiting.pop(0))
+                        if not link.is_established:
                             raise PacsError(f"{peer} broke off the connection")
             except PacsError as error:
                 self._fail(waiting, error)
@@ -129,6 +129,11 @@ class Outbox:
             pacs.break_off(self._link)
         if self._thread is not None:
             self._thread.join()
+
+    def _connected(self, link: Association) -> None:
+        self._link = link
+        if self._closed.is_set():
+            pacs.break_off(link)
 
     def _send(self, link: Association, peer: pacs.Peer, capture_id: int) -> bool:
         try:

@@ -6,13 +6,12 @@ Nothing here opens a connection to a peer that the user has not named.
 import logging
 import re
 import socket
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import date
-from typing import cast
+from typing import Any, cast
 
-import msgspec
 import pydicom.config
 from pydicom.dataset import Dataset
 from pydicom.uid import (
@@ -38,7 +37,11 @@ CONNECT_TIMEOUT, ANSWER_TIMEOUT = 5, 30
 #: In bytes a second. The wait for an image's answer includes the time to send it.
 SLOWEST_LINK = 100_000
 VERIFICATION, WORKLIST = UID("1.2.840.10008.1.1"), UID("1.2.840.10008.5.1.4.31")
+#: C-STORE's status for an instance that the PACS holds already.
+DUPLICATE = 0x0111
 _STORED = (DermoscopicPhotographyImageStorage, ComprehensiveSRStorage)
+#: Unlike the standard, this allows a leading zero in a component, as real servers do.
+_UID = re.compile(r"(?=.{1,64}$)[0-9]+(\.[0-9]+)+")
 
 # pynetdicom logs what it sends and receives, which is patient data.
 logging.getLogger("pynetdicom").propagate = False
@@ -87,15 +90,11 @@ class PacsSettings:
 
 
 def load_settings(records: Records) -> PacsSettings:
-    with records.database.read() as db:
-        row = db.execute("SELECT value FROM settings WHERE name = 'pacs'").fetchone()
-    return msgspec.json.decode(row[0], type=PacsSettings) if row else PacsSettings()
+    return records.setting("pacs", PacsSettings, PacsSettings())
 
 
 def save_settings(records: Records, settings: PacsSettings) -> None:
-    document = msgspec.json.encode(settings).decode()
-    with records.database.write() as db:
-        db.execute("REPLACE INTO settings VALUES ('pacs', ?)", [document])
+    records.set_setting("pacs", settings)
 
 
 def check_connection(settings: PacsSettings) -> None:
@@ -109,19 +108,29 @@ def check_connection(settings: PacsSettings) -> None:
 
 
 @contextmanager
-def associate(peer: Peer, title: str, needed: Sequence[UID] = _STORED) -> Iterator[Association]:
-    """An association in which the peer has accepted every SOP class that is `needed`."""
+def associate(
+    peer: Peer,
+    title: str,
+    needed: Sequence[UID] = _STORED,
+    connected: Callable[[Association], object] = lambda link: None,
+) -> Iterator[Association]:
+    """An association in which the peer has accepted every SOP class that is `needed`.
+
+    `connected` gets it before the peer has answered, so that the wait can be broken off.
+    """
     entity = AE(title)
-    entity.connection_timeout = entity.acse_timeout = CONNECT_TIMEOUT
-    entity.dimse_timeout = entity.network_timeout = ANSWER_TIMEOUT
+    entity.connection_timeout = CONNECT_TIMEOUT
+    entity.acse_timeout = entity.dimse_timeout = entity.network_timeout = ANSWER_TIMEOUT
     for sop_class in needed:
         entity.add_requested_context(sop_class, [ExplicitVRLittleEndian, ImplicitVRLittleEndian])
     if DermoscopicPhotographyImageStorage in needed:
         entity.add_requested_context(DermoscopicPhotographyImageStorage, JPEGBaseline8Bit)
+    handlers: list[Any] = [
+        (evt.EVT_ABORTED, _give_up),
+        (evt.EVT_CONN_OPEN, lambda event: connected(event.assoc)),
+    ]
     try:
-        link = entity.associate(
-            peer.host, peer.port, ae_title=peer.title, evt_handlers=[(evt.EVT_ABORTED, _give_up)]
-        )
+        link = entity.associate(peer.host, peer.port, ae_title=peer.title, evt_handlers=handlers)
     except (OSError, UnicodeError) as error:
         raise PacsError(f"{peer}: the host cannot be found") from error
     try:
@@ -156,7 +165,8 @@ def store(link: Association, peer: Peer, instance: Dataset) -> None:
         answer = link.send_c_store(instance)
     except ValueError as error:
         raise PacsError(f"{peer} takes no uncompressed images") from error
-    _check(peer, answer)
+    if answer.get("Status") != DUPLICATE:  # The same UID is always the same object.
+        _check(peer, answer)
 
 
 def worklist(settings: PacsSettings, day: date | None = None) -> list[Order]:
@@ -201,7 +211,12 @@ def _check(peer: Peer, answer: Dataset) -> None:
 
 def _order(entry: Dataset) -> Order:
     def value(keyword: str, within: Dataset = entry) -> str:
-        return str(within.get(keyword) or "").strip()
+        found = str(within.get(keyword) or "")
+        # Servers answer in the query's UTF-8 without saying so, which pydicom reads as Latin-1.
+        if entry.get("SpecificCharacterSet") in (None, "", "ISO_IR 6", "ISO_IR 100"):
+            with suppress(UnicodeError):
+                found = found.encode("latin-1").decode()
+        return found.strip()
 
     step = (entry.get("ScheduledProcedureStepSequence") or [Dataset()])[0]
     # A name has up to three spellings, each as family^given^middle^prefix^suffix.
@@ -219,7 +234,7 @@ def _order(entry: Dataset) -> Order:
         Patient(value("PatientID"), name, born, sex),
         dicom_name=value("PatientName"),
         accession=value("AccessionNumber"),
-        study_uid=study_uid if UID(study_uid).is_valid else "",
+        study_uid=study_uid if _UID.fullmatch(study_uid) else "",
         procedure_id=value("RequestedProcedureID"),
         step_id=value("ScheduledProcedureStepID", step),
         description=value("RequestedProcedureDescription"),

@@ -120,6 +120,15 @@ def foreseen(timeline: Timeline, capture: Capture, intervals: Intervals, today: 
     return standing(Timeline(timeline.lesion, (*timeline.captures, capture), entries), today)
 
 
+def standing_of(capture: Capture) -> Standing:
+    """That of a stored capture. One that is not stored stands alone."""
+    if capture.standing:
+        return capture.standing
+    entries: list[Entry] = [*on_picture(capture, Intervals())]
+    entries += [on_pathology(capture, capture.pathology)] if capture.pathology else []
+    return standing(Timeline(capture.lesion, (capture,), tuple(entries)), capture.day)
+
+
 def _ground(source: Source, urgency: Urgency, day: date, intervals: Intervals) -> Ground:
     days = intervals.urgent if urgency == "urgent" else intervals.routine
     return Ground(source, urgency, day + timedelta(days), day=day)

@@ -1,6 +1,6 @@
 """The records in plain words, for the letter, the structured report, the history and the window."""
 
-from dermtriage.records.model.cases import RISK_FACTORS, Capture, Lesion, Patient, Risks
+from dermtriage.records.model.cases import RISK_FACTORS, Capture, Change, Lesion, Patient, Risks
 from dermtriage.records.model.entries import (
     SIGNS,
     Checklist,
@@ -148,6 +148,13 @@ def pathology(capture: Capture) -> str:
     if (result := capture.pathology) is None:
         return ""
     return f"{capture.diagnosis}, by {METHODS[result.method]}\n{result.report}".strip()
+
+
+def change(change: Change) -> str:
+    """On one line."""
+    values = " -> ".join(filter(None, (change.old, change.new or "none")))
+    who = f", {change.by}" if change.by else ""
+    return " ".join(f"{change.at:%Y-%m-%d %H:%M}{who}, {change.field}: {values}".split())
 
 
 def patient(patient: Patient) -> str:

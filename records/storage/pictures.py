@@ -15,9 +15,9 @@ from dermtriage.runtime.types import ImageSource, Pixels
 THUMBNAIL = 320
 #: The ends of the names of a stored image's two files.
 ORIGINAL_FILE, THUMBNAIL_FILE = ".original", ".thumbnail"
-_BASELINE, _SCAN = 0xC0, 0xDA
+_BASELINE, _HUFFMAN, _SCAN = 0xC0, 0xC4, 0xDA
 #: The tables that decoding needs: Huffman, quantisation, and the restart interval.
-_TABLES = (0xC4, 0xDB, 0xDD)
+_TABLES = (_HUFFMAN, 0xDB, 0xDD)
 _NEXT_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7]")
 
 
@@ -70,6 +70,8 @@ def plain_jpeg(content: bytes, pixels: Pixels) -> bytes | None:
             last = _NEXT_MARKER.search(content, end)
             if not colour or last is None or last[0] != b"\xff\xd9":
                 return None
+            if not any(each[1] == _HUFFMAN for each in kept):
+                kept.append(_standard_huffman_tables())
             plain = b"".join([*kept, content[start : last.end()]])
             return plain if np.array_equal(read_image(plain), pixels) else None
         if marker == _BASELINE:
@@ -78,3 +80,9 @@ def plain_jpeg(content: bytes, pixels: Pixels) -> bytes | None:
             kept.append(segment)
         start = end
     return None
+
+
+def _standard_huffman_tables() -> bytes:
+    """A camera's Motion JPEG frame leaves them out. libjpeg writes them unless it optimises."""
+    jpeg = reduced(np.zeros((8, 8, 3), np.uint8))
+    return jpeg[jpeg.index(b"\xff\xc4") : jpeg.index(b"\xff\xda")]

@@ -87,3 +87,43 @@ def test_a_mistake_is_one_line_and_makes_nothing(command, tmp_path):
     assert "at least 1" in command("list", "--limit", 0, status=1)
     assert "no records" in command("backup", tmp_path / "b.zip", status=1, folder=tmp_path / "typo")
     assert [path.name for path in tmp_path.iterdir()] == ["data"]
+
+
+def test_due_show_and_list_give_the_one_standing(command, tmp_path):
+    with Records(tmp_path / "data", user="Dr Lee") as records:
+        records.set_note(add_capture(records, records.lesion(1)).id, "Calmer")
+    (due,) = map(json.loads, command("due", "--json").splitlines())
+    assert (due["lesion_number"], due["standing"]["due"]) == (1, {"referral": "2025-03-15"})
+    assert (listed(command)[0]["status"], listed(command)[0]["standing"]) == (
+        "accept",
+        due["standing"],
+    )
+    assert "Urgent referral, advised  Referral: overdue by" in command("due")
+    shown = command("show", TEXTS[0], "--history")
+    assert "Lesion 1: Left arm. Urgent referral." in shown
+    assert "Dr Lee, note: Calmer" in shown
+
+
+def test_a_patients_letter_has_the_clinics_details_and_is_recorded_as_sent(qapp, command, tmp_path):
+    command("setup", "--sender", "Hill Surgery", "1 Hill St", "--recipient", "Dermatology")
+    options = ("--question", "Excise?", "--by", "Dr Lee", "--sent", "--out", tmp_path / "out")
+    text = pdf_text(command("letter", "--patient-id", TEXTS[0], *options).strip())
+    assert all(each in text for each in ("To Dermatology", "1 Hill St", "Excise?", "Dr Lee"))
+    assert "Urgent referral, sent" in command("due")
+
+
+def test_the_audit_says_what_selection_hides(command):
+    assert "never biopsied" in " ".join(command("audit").split())
+    spared = json.loads(command("audit", "--json"))["sections"][1]["figures"][-1]
+    assert (spared["name"], spared["count"], spared["of"]) == ("Benign lesions spared", 1, 1)
+
+
+def test_check_and_the_daily_backup(command, tmp_path):
+    assert "no backup folder" in command("backup", "--daily", status=1)
+    assert "no such folder" in command("setup", "--backup-folder", tmp_path / "typo", status=1)
+    command("setup", "--backup-folder", tmp_path)
+    assert "Backed up to" in command("backup", "--daily")
+    assert "made already" in command("backup", "--daily")
+    assert "images: 3. Problems: 0." in command("check")
+    next((tmp_path / "data").rglob("*.original")).write_bytes(b"spoilt")
+    command("check", status=1)

@@ -60,10 +60,21 @@ def add_lesion(records, patient_id="P1", name="Test Patient", site="left_arm", d
     return records.add_lesion(patient_id, site, detail)
 
 
+@cache
+def answer(colour=BENIGN):
+    return classifier().assess(picture(colour))
+
+
 def add_capture(records, lesion=None, colour=BENIGN, image=None, **options):
-    image = picture(colour) if image is None else image
-    assessment, metadata = classifier().assess(image), classifier().metadata
+    assessment = answer(colour) if image is None else classifier().assess(image)
+    image, metadata = picture(colour) if image is None else image, classifier().metadata
     return records.add_capture(image, assessment, metadata, lesion and lesion.id, **options)
+
+
+def travel(records, number, hour=10):
+    """Stop the records' clock, on a day counted from the first of March 2025."""
+    records.clock = lambda: day(1, hour) + timedelta(number - 1)
+    return records.today()
 
 
 def stored_bytes(folder):

@@ -52,11 +52,36 @@ def dicom_errors(*paths):
     return [line for line in lines if line.startswith(("Error", "Abort"))]
 
 
-def pdf_text(path):
-    """The text of a PDF that must have exactly one page, with single spaces."""
+def pdf_text(path, pages=1):
+    """The text of a PDF that must have so many pages, unless that is None, with single spaces."""
     text = run("pdftotext", "-raw", path, "-").stdout
-    assert text.count("\f") == 1
+    assert pages in (None, text.count("\f"))
     return " ".join(text.split())
+
+
+def items(parent):
+    for item in parent.get("ContentSequence", []):
+        yield item
+        yield from items(item)
+
+
+def values(report, meaning):
+    """Of a structured report's items that have that name."""
+    found = [
+        each
+        for each in items(report)
+        if each.get("ConceptNameCodeSequence")
+        and each.ConceptNameCodeSequence[0].CodeMeaning == meaning
+    ]
+    read = {
+        "TEXT": lambda item: item.TextValue,
+        "UIDREF": lambda item: item.UID,
+        "CODE": lambda item: (
+            (code := item.ConceptCodeSequence[0]).get("CodeValue") or code.LongCodeValue
+        ),
+        "NUM": lambda item: float(item.MeasuredValueSequence[0].NumericValue),
+    }
+    return [read[each.ValueType](each) for each in found]
 
 
 def wait_for(condition):
@@ -75,12 +100,12 @@ def silent_peer():
 
 
 @contextmanager
-def scripted_peer(on_store, classes=STORED):
+def scripted_peer(on_store, classes=STORED, handlers=()):
     """A PACS that answers each C-STORE as `on_store` does, and takes no JPEG."""
     entity = AE("SCRIPTED")
     for each in (Verification, *classes):
         entity.add_supported_context(each, ExplicitVRLittleEndian)
-    handlers = [(evt.EVT_C_STORE, on_store)]
+    handlers = [(evt.EVT_C_STORE, on_store), *handlers]
     server = entity.start_server((LOOPBACK, 0), block=False, evt_handlers=handlers)
     try:
         yield Peer(LOOPBACK, server.server_address[1], "SCRIPTED")
@@ -156,7 +181,9 @@ class Orthanc:
         link.release()
         return sorted(fetched, key=lambda each: (each.SeriesNumber, each.ContentTime))
 
-    def schedule(self, patient_id, name="", at="0900", modality="DMS", day=None, **more):
+    def schedule(
+        self, patient_id, name="", at="0900", modality="DMS", day=None, study=None, **more
+    ):
         """Put an entry on the worklist. Returns its study's UID."""
         if not WORKLIST_PLUGIN.exists():
             pytest.skip("Orthanc's worklist plugin is not installed")
@@ -166,7 +193,7 @@ class Orthanc:
             ScheduledProcedureStepStartTime=at,
             ScheduledProcedureStepID="STEP1",
         )
-        study = generate_uid(None)
+        study = study or generate_uid(None)
         entry = dataset(
             SpecificCharacterSet="ISO_IR 192",
             SOPClassUID=WORKLIST,

@@ -1,13 +1,14 @@
 import sqlite3
 from contextlib import closing
 from datetime import date
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import pytest
 
 from dermtriage.records import Patient, Records, RecordsError, migrations, pacs
 from dermtriage.records.dicom import datasets
 from dermtriage.records.outbox import Outbox
+from dermtriage.records.storage.database import uri
 from tests.records.clinic import add_capture, picture, stored_bytes
 
 
@@ -82,3 +83,14 @@ def test_a_database_that_cannot_be_used_is_left_as_it_is(records, spoil, cause):
     with pytest.raises(RecordsError, match=cause):
         Records(records.folder)
     assert stored_bytes(records.folder) == before
+
+
+def test_a_folder_on_a_unc_path_has_a_uri_with_no_host():
+    found = uri(PureWindowsPath(r"\\server\share\a b.sqlite"))
+    assert found == "file:////server/share/a%20b.sqlite?mode=rw"
+    assert uri(PureWindowsPath(r"C:\a.sqlite")) == "file:///C:/a.sqlite?mode=rw"
+
+
+def test_a_commit_is_durable_on_macos(records):
+    with records.database.write() as db:
+        assert db.execute("PRAGMA fullfsync").fetchone()[0] == 1

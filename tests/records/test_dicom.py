@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
+from pydicom.encaps import get_frame
 from pydicom.sr.codedict import codes
 from pydicom.uid import ExplicitVRLittleEndian, JPEGBaseline8Bit
 
@@ -29,7 +30,7 @@ from tests.records.clinic import (
     encoded,
     picture,
 )
-from tests.records.programs import dicom_errors
+from tests.records.programs import dicom_errors, run, values
 from tests.toy import toy_image
 
 PIXELS = toy_image(MALIGNANT, shape=(301, 401))
@@ -42,30 +43,6 @@ def made(image=None, patient=None, site="left_arm", detail="", **more):
     lesion = Lesion(1, patient or Patient("P1", "Ann"), site, detail)
     names = class_names(classifier().metadata)
     return Capture(1, day(3), day(4), classifier().assess(image), names, lesion, **more), image
-
-
-def items(parent):
-    for item in parent.get("ContentSequence", []):
-        yield item
-        yield from items(item)
-
-
-def values(report, meaning):
-    found = [
-        each
-        for each in items(report)
-        if each.get("ConceptNameCodeSequence")
-        and each.ConceptNameCodeSequence[0].CodeMeaning == meaning
-    ]
-    read = {
-        "TEXT": lambda item: item.TextValue,
-        "UIDREF": lambda item: item.UID,
-        "CODE": lambda item: (
-            (code := item.ConceptCodeSequence[0]).get("CodeValue") or code.LongCodeValue
-        ),
-        "NUM": lambda item: float(item.MeasuredValueSequence[0].NumericValue),
-    }
-    return [read[each.ValueType](each) for each in found]
 
 
 @pytest.mark.parametrize(
@@ -94,11 +71,15 @@ def test_both_objects_are_valid_and_the_image_gives_the_same_answer(tmp_path, so
     assert dicom_errors(*paths) == []
 
 
-@pytest.mark.parametrize("site", ["unspecified", "back", "right_palm"])
+@pytest.mark.parametrize("site", ["unspecified", "back", "right_palm", "left_toenail"])
 def test_a_site_with_or_without_a_side_is_valid(tmp_path, site):
     paths = write_dicom(*made(picture(DARK), Patient("P1"), site), tmp_path)
     image = pydicom.dcmread(paths[0])
-    assert image.get("ImageLaterality") == {"back": "U", "right_palm": "R"}.get(site)
+    assert image.get("ImageLaterality") == {
+        "back": "U",
+        "right_palm": "R",
+        "left_toenail": "L",
+    }.get(site)
     assert dicom_errors(*paths) == []
 
 
@@ -221,3 +202,33 @@ def test_a_capture_needs_a_patient(tmp_path):
     capture, content = made()
     with pytest.raises(InputError, match="assign it first"):
         write_dicom(replace(capture, lesion=None), content, tmp_path)
+
+
+def test_a_motion_jpeg_frame_gets_its_huffman_tables(tmp_path):
+    whole = encoded(PIXELS)
+    frame = whole[: whole.index(b"\xff\xc4")] + whole[whole.index(b"\xff\xda") :]
+    path, _ = write_dicom(*made(frame), tmp_path)
+    assert get_frame(pydicom.dcmread(path).PixelData, 0, number_of_frames=1).startswith(whole)
+    assert run("dcmdjpeg", path, tmp_path / "plain.dcm").returncode == 0
+
+
+def test_a_scale_becomes_the_pixel_spacing_and_is_read_back(records, tmp_path):
+    paths = write_dicom(*made(mm_per_pixel=1 / 30), tmp_path)
+    assert dicom_errors(*paths) == []
+    assert add_capture(records, image=paths[0]).mm_per_pixel == pytest.approx(1 / 30, 1e-5)
+
+
+def test_the_report_of_a_harmless_picture_has_its_lesions_standing(records, tmp_path):
+    lesion = add_lesion(records)
+    before = datasets(add_capture(records, lesion), picture())[1]
+    records.add_diagnosis(lesion.id, "melanoma")
+    paths = write_dicom(records.capture(1), picture(), tmp_path)
+    report = pydicom.dcmread(paths[1])
+    assert (values(before, "Lesion's status"), values(report, "Lesion's status")) == (
+        ["accept"],
+        ["refer"],
+    )
+    assert values(report, "Lesion's standing") == ["Melanoma"]
+    assert values(report, "Model's status") == ["accept"]
+    assert report.SOPInstanceUID != before.SOPInstanceUID
+    assert dicom_errors(*paths) == []

@@ -95,3 +95,20 @@ def test_an_export_needs_a_diagnosis_and_an_empty_folder(records, tmp_path):
     confirm(records, None, "NV")
     with pytest.raises(InputError, match="not empty"):
         export_labelled(records, tmp_path)
+
+
+def test_a_lesions_diagnosis_labels_its_last_visit_but_no_picture_in_dispute(records, tmp_path):
+    lesion, rare = add_lesion(records), add_lesion(records)
+    for each, colour, number in (
+        (lesion, "NV", 1),
+        (lesion, "NV", 9),
+        (lesion, "MEL", 9),
+        (rare, "MEL", 9),
+    ):
+        add_capture(records, each, colour, taken_at=day(number))
+    records.add_diagnosis(lesion.id, "blue_nevus")
+    records.add_diagnosis(rare.id, "merkel_cell_carcinoma")
+    for every, labels in ((False, ["NV"]), (True, ["NV", "merkel_cell_carcinoma"])):
+        export_labelled(records, folder := tmp_path / str(every), every)
+        with (folder / "labels.csv").open(encoding="utf-8-sig") as file:
+            assert sorted(row["label"] for row in csv.DictReader(file)) == labels

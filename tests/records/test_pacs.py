@@ -1,13 +1,17 @@
 import logging
 import threading
+import time
+import warnings
 from datetime import date, timedelta
 
 import numpy as np
 import pytest
 from pydicom.uid import DermoscopicPhotographyImageStorage
+from pynetdicom import evt
 
 from dermtriage.records import PacsError, Patient, Records, pacs
 from dermtriage.records.dicom import datasets
+from dermtriage.records.dicom_image import dataset
 from dermtriage.records.outbox import Outbox
 from dermtriage.records.pacs import PacsSettings, Peer
 from dermtriage.runtime import InputError
@@ -248,3 +252,75 @@ def test_closing_does_not_wait_for_a_pacs_that_hangs(records, monkeypatch):
 def test_bad_settings_name_their_cause(make, cause):
     with pytest.raises(InputError, match=cause):
         make()
+
+
+def test_a_pacs_that_refuses_duplicates_still_gets_an_updated_report(records):
+    held = {}
+
+    def keep(event):
+        known = event.dataset.SOPInstanceUID in held
+        held[event.dataset.SOPInstanceUID] = event.dataset.Modality
+        return 0x0111 * known
+
+    with scripted_peer(keep) as peer:
+        outbox = queue(records, peer)
+        outbox.send()
+        outbox.add(records.set_note(1, "Itches").id)
+        assert (outbox.send(), outbox.unsent()) == (1, [])
+    assert list(held.values()) == ["DMS", "SR", "SR"]
+
+
+def test_an_association_has_as_long_as_any_other_answer(monkeypatch):
+    monkeypatch.setattr(pacs, "CONNECT_TIMEOUT", 0.2)
+    slow = [(evt.EVT_REQUESTED, lambda event: time.sleep(0.4))]
+    with scripted_peer(lambda event: 0, handlers=slow) as peer, pacs.associate(peer, "A") as link:
+        assert link.is_established
+
+
+def test_closing_does_not_wait_for_an_association(records, monkeypatch):
+    monkeypatch.setattr(pacs, "ANSWER_TIMEOUT", 3600)
+    arrived, released = threading.Event(), threading.Event()
+    hang = [(evt.EVT_REQUESTED, lambda event: arrived.set() or released.wait())]
+    with scripted_peer(lambda event: 0, handlers=hang) as peer:
+        (outbox := queue(records, peer)).start()
+        closing = threading.Thread(target=outbox.close, daemon=True)
+        try:
+            wait_for(arrived.is_set)
+            closing.start()
+            closing.join(20)
+            assert not closing.is_alive()
+        finally:
+            released.set()
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding", "declared"),
+    [
+        ("Müller^Voilà", "utf-8", None),
+        ("山田^太郎", "utf-8", None),
+        ("Müller^Voilà", "latin-1", None),
+        ("山田^太郎", "utf-8", "ISO_IR 192"),
+    ],
+)
+def test_a_worklist_is_read_whether_or_not_it_names_its_character_set(name, encoding, declared):
+    entry = dataset(PatientID="W1", PatientName=name.encode(encoding))
+    entry.update(dataset(SpecificCharacterSet=declared) if declared else {})
+    find = [(evt.EVT_C_FIND, lambda event: iter([(0xFF00, entry)]))]
+    with scripted_peer(None, [pacs.WORKLIST], find) as peer:
+        (order,) = pacs.worklist(PacsSettings(worklist=peer))
+    assert (order.dicom_name, order.patient.name) == (name, name.replace("^", " "))
+
+
+def test_a_study_uid_with_a_leading_zero_is_kept(records, orthanc):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        study = orthanc.schedule("W1", study="1.2.826.0.0123.7")
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", UserWarning)
+        (order,) = pacs.worklist(PacsSettings(worklist=orthanc.peer))
+        outbox = queue(records, orthanc.peer, 0)
+        outbox.add(add_capture(records, add_lesion(records, "W1"), order=order).id)
+        assert outbox.send() == 1
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        assert [each.StudyInstanceUID for each in orthanc.fetch("W1")] == [study] * 2

@@ -171,3 +171,14 @@ def test_a_newer_database_is_refused_and_untouched(records):
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert "from a newer dermtriage (schema 99" in done.stderr
     assert stored_bytes(records.folder) == before
+
+
+@pytest.mark.parametrize("rename", [1, 2])
+def test_a_restore_killed_at_either_rename_is_undone_and_hides_no_copy(records, tmp_path, rename):
+    add_capture(records, add_lesion(records, name="Goneril"))
+    back_up(records, path := tmp_path / "backup.zip")
+    add_capture(records)
+    with die(records, f"restore({str(path)!r}, folder)", "rename", rename) as again:
+        assert (len(again.search()), "cut short" in again.notice) == (2, True)
+        again.delete_patient("P1")
+    assert b"Goneril" not in stored_bytes(records.folder)
