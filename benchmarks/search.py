@@ -1,9 +1,9 @@
-"""How long a search of the case records takes.
+"""How long a search of the case records takes, and the due list, and a patient's page.
 
     python benchmarks/search.py [--captures 100000] [--repeats 20]
 
 The records are made up, in a temporary folder. They have no image files, which a search never
-reads. A time runs from the call to a page of whole captures, on a new connection each time.
+reads. A time runs from the call to a page of whole records, on a new connection each time.
 """
 
 import argparse
@@ -17,43 +17,54 @@ from datetime import timedelta
 
 import numpy as np
 
-from dermtriage.records import SITES, Capture, Lesion, Pathology, Patient, Records
+from dermtriage.records import SITES, Capture, Diagnosis, Lesion, Patient, Records
+from dermtriage.records.model import care
 from dermtriage.records.model.cases import class_names, now
-from dermtriage.records.storage import rows
+from dermtriage.records.model.standing import standing
+from dermtriage.records.storage import moving, rows
 from dermtriage.runtime import Classifier
 from dermtriage.runtime.run.reference import reference_image
 
 PER_LESION, PER_PATIENT = 2, 6
+#: The first patient is under surveillance: so many lesions, each with so many visits.
+WATCHED_LESIONS, WATCHED_VISITS = 30, 6
 NOTE = "Noticed by the patient some months ago. It has grown a little, and sometimes itches."
 
 
 def fill(records: Records, count: int) -> None:
-    """A third are referred, a tenth have a diagnosis, and half have a note."""
+    """A third are referred, and half have a note. A fifth of the lesions have a diagnosis."""
     with Classifier(backend="cpu") as classifier:
         answer = classifier.assess(reference_image(224))
         names = class_names(classifier.metadata)
     accepted = replace(answer, status="accept", reasons=())
     referred = replace(answer, status="refer", reasons=("suspected_malignancy", "uncertain"))
     rng, sites, start = np.random.default_rng(0), list(SITES), now() - timedelta(hours=count)
+    watched = WATCHED_LESIONS * WATCHED_VISITS
     # One transaction, through the code that saves every capture.
-    with records.database.write() as db:
+    with records.edit() as edit:
         for index in range(count):
-            if index % PER_PATIENT == 0:
+            if index == 0 or (index >= watched and index % PER_PATIENT == 0):
                 number = index // PER_PATIENT + 1
                 patient = Patient(f"P{number:07}", f"Given{rng.integers(999)} Family{number}x")
-                values = [number, *rows.patient_values(patient)]
-                db.execute("INSERT INTO patients VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)
-            if index % PER_LESION == 0:
-                lesion = Lesion(index // PER_LESION + 1, patient, sites[rng.integers(len(sites))])
-                db.execute(
-                    "INSERT INTO lesions VALUES (?, ?, ?, '', ?, ?)",
-                    [lesion.id, number, lesion.site, lesion.tracking_uid, str(lesion.id)],
-                )
+                rows.add_patient(edit.db, patient)
+            if new := index % (WATCHED_VISITS if index < watched else PER_LESION) == 0:
+                site = sites[rng.integers(len(sites))]
+                lesion = moving.add_lesion(edit, Lesion(0, patient, site))
             taken = start + timedelta(hours=index)
             assessment = referred if rng.random() < 1 / 3 else accepted
             note = NOTE if rng.random() < 0.5 else ""
-            result = Pathology(answer.label) if rng.random() < 0.1 else None
-            rows.save(db, Capture(0, taken, taken, assessment, names, lesion, None, note, result))
+            capture = Capture(0, taken, taken, assessment, names, lesion, None, note)
+            capture = replace(capture, id=rows.save(edit.db, capture))
+            edit.enter(lesion.id, care.on_picture(capture, edit.intervals))
+            if new and rng.random() < 0.2:
+                edit.enter(lesion.id, [Diagnosis("nevus", day=capture.day + timedelta(1))])
+
+
+def patient_page(records: Records, patient_id: str) -> int:
+    """All that the Patient screen reads, but its pictures. Returns how many lesions."""
+    records.risks(patient_id)
+    records.overviews(patient_id)
+    return len([standing(each, records.today()) for each in records.timelines(patient_id)])
 
 
 def main() -> None:
@@ -73,6 +84,10 @@ def main() -> None:
             "Open referrals": lambda: len(records.search(open_referrals=True)),
             "The count of open referrals": records.count_open_referrals,
             "Patients by name": lambda: len(records.patients("family1x")),
+            "The due list": lambda: len(records.due()),
+            "The due list, with every open referral": lambda: len(records.due(every_referral=True)),
+            "The inbox": lambda: len(records.inbox()),
+            "The page of a patient with 180 captures": lambda: patient_page(records, "P0000001"),
         }
         size = sum(path.stat().st_size for path in records.database.root.glob("*.sqlite"))
         print(f"{arguments.captures} captures, {size / 1e6:.0f} MB;", end=" ")

@@ -98,7 +98,8 @@ def _label(
 
     def label(diagnosis: Diagnosis) -> str | None:
         listed = BY_KEY.get(diagnosis.key)
-        classes = (c for c in (diagnosis.typed, listed and listed.label) if c in capture.names)
+        labels = (diagnosis.typed, listed.label if listed else None)
+        classes = (each for each in labels if each in capture.names)
         return next(classes, diagnosis.key or None if every_diagnosis else None)
 
     results = [found for each in visit.captures if (found := timeline.diagnosis_of(each))]

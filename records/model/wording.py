@@ -170,8 +170,8 @@ def position(lesion: Lesion) -> str:
     """Its pin and its mark, for the history."""
     pin, mark = lesion.pin, lesion.mark
     parts = [
-        pin and f"body map ({pin.view}) at {pin.x:.0%}, {pin.y:.0%}",
-        mark and f"overview {mark.overview} at {mark.x:.0%}, {mark.y:.0%}",
+        f"body map ({pin.view}) at {pin.x:.0%}, {pin.y:.0%}" if pin else "",
+        f"overview {mark.overview} at {mark.x:.0%}, {mark.y:.0%}" if mark else "",
     ]
     return "; ".join(filter(None, parts))
 

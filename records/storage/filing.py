@@ -70,9 +70,15 @@ class Filer:
     def acquire(self, content: bytes | None = None, source: str = "") -> Ticket:
         """For what the user captures or opens just now. `content` is the file, if it is one."""
         with self._lock:
-            moment, origin = self._now(), read_origin(content) if content else Origin()
-            taken_at = min(origin.taken_at or moment, moment)
-            return self._ticket(self._chosen(moment)[1], taken_at, source, origin, None)
+            moment = self._now()
+            ticket = self._ticket(self._chosen(moment)[1], moment, source, None)
+        return self.read(ticket, content) if content else ticket
+
+    def read(self, ticket: Ticket, content: bytes) -> Ticket:
+        """Complete a ticket from `acquire`, once its file has been read."""
+        origin = read_origin(content)
+        taken_at = min(origin.taken_at or ticket.taken_at, ticket.taken_at)
+        return _checked(replace(ticket, taken_at=taken_at), origin, ticket.taken_at)
 
     def arrive(
         self,
@@ -114,8 +120,8 @@ class Filer:
             doubt = next((name for name, holds in doubts.items() if holds), None)
             if origin.patient_id and then and origin.may_be_of(then.patient) and not touched:
                 doubt = None  # The file says whose it is.
-            ticket = self._ticket(then, min(taken_at, moment), source, origin, doubt)
-            return replace(ticket, watched=True)
+            ticket = self._ticket(then, min(taken_at, moment), source, doubt)
+        return _checked(replace(ticket, watched=True), origin, moment)
 
     def file(
         self,
@@ -133,7 +139,7 @@ class Filer:
         if to and ticket.watched and isinstance(image, bytes) and records.holds(image):
             to, held = None, Held("touched", to.patient.id)
         lesion = _lesion(records, to) if to else None
-        order = to and to.order
+        order = to.order if to else None
         if not (lesion and order and lesion.patient.has_id(order.patient.id)) or ticket.backdated:
             order = None
         capture = records.add_capture(
@@ -159,23 +165,25 @@ class Filer:
         return next((each for each in reversed(self._choices) if each[0] <= moment), (moment, None))
 
     def _ticket(
-        self,
-        to: Destination | None,
-        taken_at: datetime,
-        source: str,
-        origin: Origin,
-        doubt: Doubt | None,
+        self, to: Destination | None, taken_at: datetime, source: str, doubt: Doubt | None
     ) -> Ticket:
-        moment, held = self._now(), None
-        if to and not origin.may_be_of(to.patient):
-            held = Held("other_patient", origin.patient_id, bool(origin.patient_id))
-        elif doubt or to is None:
-            likely = origin.patient_id or (to.patient.id if to else "")
-            held = Held(doubt or "no_patient", likely, bool(origin.patient_id))
-        elif to is self._chosen(moment)[1]:
+        if doubt or to is None:
+            held = Held(doubt or "no_patient", to.patient.id if to else "")
+            return Ticket(None, taken_at, source, self.user, held)
+        if to is self._chosen(moment := self._now())[1]:
             self._choices.append((moment, to))
-        backdated = taken_at.astimezone(moment.tzinfo).date() < moment.date()
-        return Ticket(None if held else to, taken_at, source, self.user, held, backdated)
+        return Ticket(to, taken_at, source, self.user)
+
+
+def _checked(ticket: Ticket, origin: Origin, acquired: datetime) -> Ticket:
+    """With what the file says of itself."""
+    to, held = ticket.destination, ticket.held
+    if to and not origin.may_be_of(to.patient):
+        to, held = None, Held("other_patient")
+    if held and origin.patient_id:
+        held = Held(held.doubt, origin.patient_id, named=True)
+    backdated = ticket.taken_at.astimezone(acquired.tzinfo).date() < acquired.date()
+    return replace(ticket, destination=to, held=held, backdated=backdated)
 
 
 def _rivals(one: Destination | None, other: Destination | None, lesions: bool) -> bool:

@@ -43,8 +43,7 @@ class Patients(Base):
         with self.edit() as edit:
             if (known := rows.find_patient(edit.db, patient.id)) is None:
                 patient = replace(patient, uid=new_uid())
-                insert = "INSERT INTO patients VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, '{}', 0)"
-                number = edit.db.execute(insert, rows.patient_values(patient)).lastrowid or 0
+                number = rows.add_patient(edit.db, patient)
                 edit.log("patient", "", wording.patient(patient), patient=number)
                 return patient
             if clash := known.clash(patient):

@@ -70,6 +70,11 @@ def number(db: Connection, patient: Patient) -> int:
     return int(found.fetchone()[0])
 
 
+def add_patient(db: Connection, patient: Patient) -> int:
+    insert = "INSERT INTO patients VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, '{}', 0)"
+    return db.execute(insert, patient_values(patient)).lastrowid or 0
+
+
 def patient_values(patient: Patient) -> list[str | None]:
     """For the seven columns of `patients` after the first, in order."""
     born = patient.born.isoformat() if patient.born else None
@@ -193,7 +198,10 @@ def to_lesion(row: Row) -> Lesion:
     return Lesion(
         row["lesion"],
         to_patient(row),
-        *(row[name] for name in ("site", "detail", "tracking_uid", "number")),
+        row["site"],
+        row["detail"],
+        row["tracking_uid"],
+        row["number"],
         pin=_PIN.decode(row["pin"]),
         mark=_MARK.decode(row["mark"]),
     )

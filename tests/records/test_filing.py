@@ -124,6 +124,14 @@ def test_a_dicom_file_is_checked_against_the_chosen_patient(records, room, tmp_p
     assert (capture.patient.id, capture.taken_at) == ("ANN", day(2))
 
 
+def test_a_file_that_is_read_later_is_checked_against_its_ticket(room, tmp_path):
+    ticket = room.filer.acquire()
+    room.choose(600, room.bo)
+    own, other = (dicom_of(Patient(each), tmp_path) for each in ("ANN", "BO"))
+    assert room.filer.read(ticket, own).destination is room.ann
+    assert room.filer.read(ticket, other).held.doubt == "other_patient"
+
+
 def test_last_years_photograph_keeps_its_date_and_joins_no_study_of_today(room):
     room.ann.order = Order(room.ann.patient, accession="A7")
     ticket = room.filer.acquire(content := photograph("2024:06:30 23:30:00", "-05:00"))

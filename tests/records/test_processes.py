@@ -55,7 +55,8 @@ FILLING = """
     _, most = resource.getrlimit(resource.RLIMIT_FSIZE)
     (disk / "ballast").write_bytes(bytes(400_000))
     records, saved = Records(disk / "data"), []
-    resource.setrlimit(resource.RLIMIT_FSIZE, (most if real else 100_000, most))
+    limit = (disk / "data/records/records.sqlite").stat().st_size + 40_000
+    resource.setrlimit(resource.RLIMIT_FSIZE, (most if real else limit, most))
     with pytest.raises(RecordsError, match="the disk is full"):
         for _ in range(100):
             saved.insert(0, add_capture(records).id)

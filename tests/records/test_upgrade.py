@@ -34,7 +34,8 @@ DYING = """
 
     sqlite3.connect = deadly
     for last in itertools.count():
-        calls, copy = itertools.count(), shutil.copytree(old, f"{old}-{last}", ignore=lambda *_: ["images"])
+        calls = itertools.count()
+        copy = shutil.copytree(old, f"{old}-{last}", ignore=lambda *_: ["images"])
         if os.fork() == 0:
             Records(copy)
             os._exit(0)
@@ -72,7 +73,8 @@ def assert_whole(records):
     back, neck, _, chest, scalp, chin, _ = (records.timeline(each.id) for each in lesions)
     assert back.diagnoses[0].report == back.captures[0].pathology.report == "0.8 mm"
     assert wording.referral(neck.referrals[0]) == (
-        "urgent, advised 2025-03-03, closed 2025-03-22. The clinician decided to accept the picture."
+        "urgent, advised 2025-03-03, closed 2025-03-22. "
+        "The clinician decided to accept the picture."
     )
     assert (neck.captures[0].decision, records.history(neck.captures[0].id)[0].new) == (
         "accept",
