@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from dermtriage.runtime.errors import BackendError, DeviceError
 from dermtriage.runtime.run.backends.base import Outputs, output_names
-from dermtriage.runtime.run.backends.tensorrt.device import Device, Work
+from dermtriage.runtime.run.backends.tensorrt.interface import Device, Work
 from dermtriage.runtime.run.backends.tensorrt.library import Library
 from dermtriage.runtime.run.masks import Masks
 from dermtriage.runtime.types import Pixels

@@ -10,7 +10,7 @@ from cuda.bindings import driver
 from numpy.typing import NDArray
 
 from dermtriage.runtime.errors import DeviceError
-from dermtriage.runtime.run.backends.tensorrt.device import Work
+from dermtriage.runtime.run.backends.tensorrt.interface import Work
 
 
 def _call(function: Any, *arguments: object) -> Any:

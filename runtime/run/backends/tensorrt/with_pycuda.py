@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pycuda import driver
 
 from dermtriage.runtime.errors import DeviceError
-from dermtriage.runtime.run.backends.tensorrt.device import Work
+from dermtriage.runtime.run.backends.tensorrt.interface import Work
 
 
 @contextmanager
