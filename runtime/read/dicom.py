@@ -45,7 +45,7 @@ def open_dicom(file: IO[bytes], check_size: Callable[[int, int], None]) -> Image
         image = _decoded(dataset, "pylibjpeg")  # Pillow's obeys `LOAD_TRUNCATED_IMAGES`.
     else:
         if syntax in (*JPEGTransferSyntaxes, *JPEGLSTransferSyntaxes):
-            check_size(*struct.unpack_from(">xHH", jpeg.frame_header(_stream(dataset)).body)[::-1])
+            _check_jpeg(_stream(dataset), check_size)
         image = _decoded(dataset)
     if profile := dataset.get("ICCProfile"):
         image.info["icc_profile"] = profile
@@ -104,6 +104,13 @@ def _marked(stream: bytes, ybr: bool) -> JpegImageFile:
             parts.append(stream[place : segment.start])
             place = segment.end
     return JpegImageFile(io.BytesIO(b"".join([*parts, stream[place:]])))
+
+
+def _check_jpeg(stream: bytes, check_size: Callable[[int, int], None]) -> None:
+    height, width = struct.unpack_from(">xHH", jpeg.frame_header(stream).body)
+    check_size(width, height)
+    if all(each.marker != jpeg.END for each in jpeg.segments(stream)):
+        raise ImageError("the image is cut short")  # CharLS would take many seconds to say so.
 
 
 def _check_jpeg_2000(dataset: pydicom.Dataset, check_size: Callable[[int, int], None]) -> None:

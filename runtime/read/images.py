@@ -25,7 +25,7 @@ from dermtriage.runtime.types import ImageSource, Pixels
 MAX_PIXELS = 52_000_000
 MAX_BYTES = 450_000_000
 _TOO_MANY_PIXELS = f"too large: the limit is {MAX_PIXELS // 10**6} megapixels"
-_PILLOW_FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "TIFF")
+_PILLOW_FORMATS = ("JPEG", "PNG", "BMP", "TIFF")
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 #: By EXIF orientation: whether to transpose, and then the code for `cv2.flip`.
 _TURNS = {
@@ -141,10 +141,10 @@ def _open(file: IO[bytes]) -> Image.Image:
         return open_dicom(file, check_size)
     if head[4:8] == b"ftyp" and head[8:12] in _HEIF_BRANDS:
         return _heic(file)
+    if head[:4] + head[8:12] == b"RIFFWEBP":
+        return _webp(file)
     image = Image.open(file, formats=_PILLOW_FORMATS)
     check_size(*image.size)
-    if image.format == "WEBP":
-        return _webp(image, file)
     require_whole(image, file)
     return image
 
@@ -161,8 +161,14 @@ def _heic(file: IO[bytes]) -> Image.Image:
     return image
 
 
-def _webp(header: Image.Image, file: IO[bytes]) -> Image.Image:
+def _webp(file: IO[bytes]) -> Image.Image:
     """Pillow's decoder holds four copies of the picture at once, and OpenCV's holds one."""
+    try:
+        header = Image.open(file, formats=["WEBP"])
+    except OSError:  # It says the same of damage and of a lack of memory, so that is tried.
+        np.empty(8 * MAX_PIXELS, np.uint8)
+        raise
+    check_size(*header.size)
     file.seek(0)
     pixels = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:

@@ -74,6 +74,8 @@ def load(header: JpegImageFile, enough: int | None = None) -> tuple[Pixels, int]
             content, "CMYK" if cmyk else "RGB", min_height=height, min_width=width
         )
     except ValueError as complaint:
+        if "memory" in str(complaint):
+            raise MemoryError from complaint
         if _means_damage(str(complaint), content, frame):
             raise ImageError(_CUT) from complaint
         pixels = _leniently(content, "CMYK" if cmyk else "RGB", (width, height), scale)
