@@ -1,11 +1,11 @@
 """An image in, an `Assessment` out."""
 
 import os
-import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import nullcontext
 from numbers import Integral
 from pathlib import Path
 
@@ -14,11 +14,13 @@ import numpy as np
 from dermtriage.runtime.assessment import Assessment
 from dermtriage.runtime.decide import uncertainty
 from dermtriage.runtime.decide.policy import POLICIES, Policy, decide, unusable, weigh
-from dermtriage.runtime.errors import BackendError, DeviceError, ImageError, InputError, ModelError
+from dermtriage.runtime.errors import DeviceError, ImageError, InputError, ModelError
 from dermtriage.runtime.model import ModelSource, load_model
 from dermtriage.runtime.prepare import preprocess
 from dermtriage.runtime.prepare.preprocess import View
+from dermtriage.runtime.read.memory import NoMemoryError, enough_memory
 from dermtriage.runtime.run.backends import Backend, Outputs, Settings, open_backend
+from dermtriage.runtime.run.forks import Guarded
 from dermtriage.runtime.run.masks import draw_masks
 from dermtriage.runtime.types import ImageSource, Pixels
 
@@ -61,10 +63,10 @@ class Classifier:
             progress,
         )
         masks = draw_masks(metadata.sites, self.passes, self.seed)
-        self._lock = threading.Lock()
-        self._backend: Backend | None = open_backend(backend, self.model, masks, settings)
-        #: The backend that really runs.
-        self.backend = self._backend.name
+        opened = open_backend(backend, self.model, masks, settings)
+        self._guarded = Guarded(opened)
+        #: The backend that really runs, and its arithmetic: f32, bf16 or f16.
+        self.backend, self.precision = opened.name, opened.precision
 
     def assess(self, image: ImageSource | View) -> Assessment:
         """Assess a path, encoded bytes, an HxWx3 uint8 RGB array, or what `inspect` gave."""
@@ -82,10 +84,15 @@ class Classifier:
         def finish(pending: Future[tuple[View, float]]) -> Assessment | ImageError:
             try:
                 view, spent = pending.result()
+                started = time.perf_counter() - spent
+                try:
+                    outputs = self.run(view.pixels)
+                except NoMemoryError:  # A later picture may hold it, until that is decoded.
+                    wait(ahead)
+                    outputs = self.run(view.pixels)
             except ImageError as error:
                 return error
-            started = time.perf_counter() - spent
-            return self._judge(view, self.run(view.pixels), started)
+            return self._judge(view, outputs, started)
 
         with ThreadPoolExecutor(1, "dermtriage-decode") as pool:
             ahead: deque[Future[tuple[View, float]]] = deque()
@@ -93,37 +100,38 @@ class Classifier:
                 ahead.append(pool.submit(timed, image))
                 if len(ahead) > 2:
                     yield finish(ahead.popleft())
-            yield from map(finish, ahead)
+            while ahead:
+                yield finish(ahead.popleft())
 
     def inspect(self, image: ImageSource) -> View:
         """Decode and check a picture, without the network: quick enough for a live preview."""
-        return preprocess.inspect(image, self.metadata.preprocessing, self.metadata.guards)
+        with enough_memory():
+            return preprocess.inspect(image, self.metadata.preprocessing, self.metadata.guards)
 
     def run(self, pixels: Pixels) -> Outputs:
         """The network's raw outputs for pixels that are already its input."""
         shape = (self.metadata.preprocessing.size,) * 2 + (3,)
         if pixels.shape != shape or pixels.dtype != np.uint8:
             raise ImageError(f"expected uint8 {shape}, not {pixels.dtype} {pixels.shape}")
-        with self._lock:
-            if self._backend is None:
-                raise BackendError("the classifier is closed")
-            outputs = self._backend.run(np.ascontiguousarray(pixels))
+        with enough_memory() if self.backend in ("cpu", "openvino") else nullcontext():
+            outputs = self._guarded.run(np.ascontiguousarray(pixels))
         given = (each for each in (*outputs, outputs.photograph) if each is not None)
         if not all(np.isfinite(each).all() for each in given):
             raise DeviceError(f"the {self.backend} backend gave values that are not numbers")
         return outputs
 
     def close(self) -> None:
-        with self._lock:
-            backend, self._backend = self._backend, None
-            if backend is not None:
-                backend.close()
+        self._guarded.close()
 
     def __enter__(self) -> "Classifier":
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @property
+    def _backend(self) -> Backend | None:
+        return self._guarded.backend
 
     def _judge(self, view: View, outputs: Outputs, started: float) -> Assessment:
         metadata, calibration = self.metadata, self.metadata.calibration

@@ -10,9 +10,6 @@ from dermtriage.runtime.errors import DermtriageError, DeviceError, InputError, 
 from dermtriage.runtime.model import check_hash
 from dermtriage.runtime.run.reference import disagreement, reference_image
 
-#: These gave the known answers when they were opened, so a later fault is the device's.
-_CHECKED_AT_LOAD = ("tensorrt", "cuda")
-
 
 def selftest(classifier: Classifier) -> None:
     """Check the model's hash, the decoder, and the backend's known answers, or raise."""
@@ -25,6 +22,7 @@ def selftest(classifier: Classifier) -> None:
     Image.fromarray(pixels).save(file, "PNG")
     if not np.array_equal(classifier.inspect(file.getvalue()).pixels, pixels):
         raise DermtriageError("decoding and preprocessing change a known picture")
-    if fault := disagreement(classifier.run(pixels), metadata, classifier.backend == "openvino"):
-        kind = DeviceError if classifier.backend in _CHECKED_AT_LOAD else ModelError
+    if fault := disagreement(classifier.run(pixels), metadata, classifier.precision == "bf16"):
+        # Every other backend gave the known answers when it was opened.
+        kind = ModelError if classifier.backend == "cpu" else DeviceError
         raise kind(f"wrong answers on {classifier.backend}: {fault}")

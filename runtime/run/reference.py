@@ -5,11 +5,14 @@ import numpy as np
 from dermtriage.runtime.metadata import Metadata
 from dermtriage.runtime.run.backends.base import Outputs
 from dermtriage.runtime.run.masks import splitmix64
-from dermtriage.runtime.types import Pixels
+from dermtriage.runtime.types import Floats, Pixels
 
 #: How far a logit may stray, as a share of the largest (or of 1), by the model's precision.
 #: It leaves room for FP16 arithmetic, and for INT8 kernels that round differently.
 TOLERANCE = {"fp16": 0.03, "int8": 0.15}
+#: How far the log-odds that a status rests on may stray. At 0.1, a probability of 2% stays
+#: between 1.8% and 2.2%.
+LOG_ODDS_TOLERANCE = {"fp16": 0.1, "bf16": 0.25, "int8": 0.5}
 
 
 def reference_image(size: int) -> Pixels:
@@ -22,19 +25,46 @@ def reference_image(size: int) -> Pixels:
     return np.asarray(pixels, np.uint8)
 
 
+def log_odds(logits: Floats, metadata: Metadata) -> dict[str, float]:
+    """Of the sums that the rule compares with a threshold, from the passes' logits (T, classes)."""
+    scaled = np.asarray(logits, np.float64) / metadata.calibration.temperature
+    logs = scaled - np.logaddexp.reduce(scaled, -1, keepdims=True)
+    odds = {}
+    for name, labels in (("malignant", metadata.malignant), ("critical", metadata.critical)):
+        inside = np.isin(metadata.classes, labels)
+        if inside.any() and not inside.all():
+            sums = [np.logaddexp.reduce(logs[:, side].ravel()) for side in (inside, ~inside)]
+            odds[name] = float(sums[0] - sums[1])
+    return odds
+
+
+def log_odds_tolerance(metadata: Metadata, coarse: bool = False) -> float:
+    return max(LOG_ODDS_TOLERANCE[metadata.precision], LOG_ODDS_TOLERANCE["bf16"] if coarse else 0)
+
+
 def disagreement(outputs: Outputs, metadata: Metadata, coarse: bool = False) -> str | None:
     """What is wrong with the outputs for `reference_image` under the default masks, if anything.
 
-    `coarse` arithmetic, such as bfloat16 with its eight bits, gets the room that INT8 does.
+    In `coarse` arithmetic, bfloat16 with its eight bits, a logit gets the room that INT8 does.
     """
     known, tolerance = metadata.reference, TOLERANCE["int8" if coarse else metadata.precision]
-    for name, found, wanted, slack in (
+    answers = [
         ("logits", outputs.logits, np.array(known.logits), 1),
         ("distance", outputs.distance, np.array([known.distance]), 3),
-    ):
+    ]
+    if known.photograph is not None:
+        if outputs.photograph is None:
+            return "the graph lacks the output photograph"
+        answers.append(("photograph", outputs.photograph, np.array([known.photograph]), 3))
+    for name, found, wanted, slack in answers:
         if found.shape != wanted.shape:
             return f"{name} has the shape {found.shape}, not {wanted.shape}"
         error = np.abs(found - wanted).max()
         if not error <= slack * tolerance * max(1, np.abs(wanted).max()):
             return f"{name} is {error:.3g} away from the model file's known answer"
+    room = log_odds_tolerance(metadata, coarse)
+    known_odds = log_odds(np.array(known.logits), metadata)
+    for name, odds in log_odds(outputs.logits, metadata).items():
+        if not (error := abs(odds - known_odds[name])) <= room:
+            return f"the log-odds of the {name} classes are {error:.3g} away from the known answer"
     return None

@@ -18,6 +18,7 @@ from tests.runtime.pictures import display_p3_profile, heic, saved
 from tests.toy import toy_image, toy_model
 
 ROOT = Path(__file__).parents[2]
+PATH = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(ROOT)]))
 #: Namespaces of its own, so that the process has no network to reach, whatever it tries.
 ISOLATED = ["unshare", "--map-root-user", "--mount", "--net"]
 READ_ONLY = """
@@ -45,7 +46,7 @@ def traced():
         done = subprocess.run(
             [*calls, *ISOLATED, *mounts, sys.executable, "-B", *arguments],
             cwd=folder,
-            env={"PATH": os.environ["PATH"], "HOME": str(folder), "PYTHONPATH": str(ROOT)},
+            env={"PATH": os.environ["PATH"], "HOME": str(folder), "PYTHONPATH": PATH},
             capture_output=True,
             text=True,
         )
@@ -97,9 +98,15 @@ def test_the_trace_shows_a_socket_and_a_write(traced, tmp_path):
 
 @pytest.mark.parametrize("read_only", [False, True], ids=["writable", "read-only"])
 @pytest.mark.parametrize("backend", ["cpu", OPENVINO])
-def test_on_the_cpu_with_no_cache_named_it_leaves_no_trace(host, backend, read_only):
+def test_with_no_cache_named_only_openvino_writes_and_only_to_the_users_cache(
+    host, tmp_path, backend, read_only
+):
     seen = host(backend, read_only=read_only, cache="")
-    assert (seen.backend, seen.labels, seen.writes) == (backend, list(LABELS.values()), [])
+    assert (seen.backend, seen.labels) == (backend, list(LABELS.values()))
+    paths = {Path(path) for line in seen.writes for path in re.findall('"(.*?)"', line)}
+    assert bool(paths) == (backend == "openvino")
+    cache = tmp_path / ".cache" / "dermtriage"
+    assert all(path.is_relative_to(cache) or path == cache.parent for path in paths)
     assert not {"onnx", "torch", "PySide6", "scipy", "matplotlib"} & set(seen.imported)
 
 

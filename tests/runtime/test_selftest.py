@@ -6,6 +6,8 @@ from msgspec.structs import replace
 
 from dermtriage.runtime import Classifier, DermtriageError, DeviceError, InputError, ModelError
 from dermtriage.runtime.read import images as decoder
+from dermtriage.runtime.run.backends import Outputs
+from dermtriage.runtime.run.reference import disagreement, log_odds
 from dermtriage.runtime.selftest import selftest
 from tests.standin.machine import standin
 from tests.toy import toy_image, toy_model
@@ -63,3 +65,31 @@ def test_a_decoder_that_swaps_red_and_blue_fails(monkeypatch):
 def test_other_masks_have_no_known_answers(options):
     with Classifier(MODEL, "cpu", **options) as classifier, pytest.raises(InputError):
         selftest(classifier)
+
+
+def test_log_odds_are_those_of_the_mean_probability():
+    probabilities = np.array([[0.01, 0.9, 0.09, 0, 0, 0, 0], [0.03, 0.7, 0.27, 0, 0, 0, 0]])
+    odds = log_odds(np.log(probabilities + 1e-30), MODEL.metadata)
+    assert odds == pytest.approx({"malignant": np.log(0.2 / 0.8), "critical": np.log(0.02 / 0.98)})
+
+
+@pytest.mark.parametrize(("coarse", "within", "beyond"), [(False, 0.09, 0.11), (True, 0.24, 0.26)])
+def test_a_shift_that_is_small_among_the_logits_fails_where_the_decision_is_made(
+    coarse, within, beyond
+):
+    def fault(shift):
+        logits = np.array(KNOWN.logits) - shift * np.eye(7)[0]
+        return disagreement(
+            Outputs(logits, np.array([KNOWN.distance]), None), MODEL.metadata, coarse
+        )
+
+    assert fault(within) is None
+    assert "log-odds" in fault(beyond)
+
+
+def test_the_known_answer_for_a_photograph_needs_its_output_and_its_value():
+    metadata = replace(MODEL.metadata, reference=replace(KNOWN, photograph=-4.0))
+    three = np.array(KNOWN.logits), np.array([KNOWN.distance]), None
+    assert disagreement(Outputs(*three, np.array([-4.1])), metadata) is None
+    assert "photograph is 2 away" in disagreement(Outputs(*three, np.array([-2.0])), metadata)
+    assert "lacks the output photograph" in disagreement(Outputs(*three), metadata)

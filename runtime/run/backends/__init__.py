@@ -28,7 +28,9 @@ def open_backend(name: str, model: Model, masks: Masks, settings: Settings) -> B
     if name != "auto":
         raise InputError(f"backend {name!r} is not one of auto, {', '.join(BACKENDS)}")
     *preferred, last = BACKENDS
-    for each in preferred:
+    from dermtriage.runtime.run.forks import unsafe
+
+    for each in (each for each in preferred if each not in unsafe):
         try:
             return load_backend(each)(model, masks, settings)
         except BackendError as error:

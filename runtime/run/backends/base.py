@@ -43,7 +43,7 @@ def output_names(tensors: Iterable[str]) -> list[str]:
 class Settings:
     #: The most CPU threads to use. With None, the backend chooses.
     threads: int | None = None
-    #: Where engines are kept. With None, TensorRT uses the user's cache, and OpenVINO keeps none.
+    #: Where engines are kept. With None, in the user's cache folder.
     cache_dir: Path | None = None
     #: Told what a slow start is doing, and the share done where that is known.
     progress: Callable[[str, float | None], None] | None = None
@@ -53,6 +53,8 @@ class Backend(Protocol):
     """Built from `(model, masks, settings)`; raises `BackendError` if it cannot run here."""
 
     name: str
+    #: What it computes in, but for the layers that an INT8 file quantises: f32, bf16 or f16.
+    precision: str
 
     def run(self, image: Pixels) -> Outputs:
         """All passes for one contiguous image (size, size, 3). Safe from any thread."""

@@ -2,16 +2,25 @@
 
 import hashlib
 import logging
+import mmap
+import os
 import platform
+import re
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
 
-from dermtriage.runtime.files import write_atomically
+from dermtriage.runtime.files import atomic_file
 
 #: Raise it when the file's layout, a backend's rewrite of the graph or its settings change.
 FORMAT_VERSION = 1
 DIGEST = 32
+#: Writing an engine removes all but this many, and those that have lain unused for this long.
+KEPT, KEPT_DAYS = 5, 30
+_PIECE = 1 << 14
+_ENGINE = re.compile(r"[0-9a-f]{16}-[0-9a-f]{16}\.engine")
 
 log = logging.getLogger(__name__)
 
@@ -29,24 +38,53 @@ class CachedEngine:
 
     def read(self) -> bytes | None:
         """The engine, if it is there and whole. A damaged one may crash, or give wrong answers."""
+        if (mapped := self.map()) is None:
+            return None
+        with mapped:
+            return mapped[DIGEST:]
+
+    def map(self) -> mmap.mmap | None:
+        """The same with no copy: the whole file, in which the engine starts at `DIGEST`.
+
+        Linux caches a file in huge pages if it is read ahead or written at once, and one byte that
+        is used then keeps a whole such page resident. So it is not, here or in `write`.
+        """
         try:
-            with self.path.open("rb", buffering=0) as file:
-                digest, plan = file.read(DIGEST), file.readall()
+            with self.path.open("rb") as file:
+                if hasattr(os, "posix_fadvise"):
+                    os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_RANDOM)
+                digest = hashlib.sha256(self._key)
+                stored = file.read(DIGEST)
+                while block := file.read(1 << 20):
+                    digest.update(block)
+                whole = stored == digest.digest()
+                return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY) if whole else None
         except OSError:
             return None
-        return plan if digest == self._digest(plan) else None
 
-    def write(self, plan: bytes) -> None:
-        write_atomically(self.path, self._digest(plan) + plan)
+    def write(self, plan: bytes | memoryview) -> None:
+        digest = hashlib.sha256(self._key)
+        digest.update(plan)
+        with atomic_file(self.path) as file:
+            file.write(digest.digest())
+            for start in range(0, len(plan), _PIECE):
+                file.write(plan[start : start + _PIECE])
+        self._remove_old()
 
-    def keep(self, plan: bytes) -> None:
+    def keep(self, plan: bytes | memoryview) -> None:
         """Write it if the disk allows. Without it, the next start is only slower."""
         try:
             self.write(plan)
         except OSError as error:
             log.warning("the engine is not kept in %s: %s", self.path.parent, error.strerror)
 
-    def _digest(self, plan: bytes) -> bytes:
-        digest = hashlib.sha256(self._key)
-        digest.update(plan)
-        return digest.digest()
+    def _remove_old(self) -> None:
+        used = {}
+        for path in self.path.parent.glob("*.engine"):
+            with suppress(OSError):  # Another process has just removed it.
+                if _ENGINE.fullmatch(path.name) and path != self.path:
+                    used[path] = max((status := path.stat()).st_atime, status.st_mtime)
+        for rank, path in enumerate(sorted(used, key=used.__getitem__, reverse=True), 2):
+            if rank > KEPT or used[path] < time.time() - KEPT_DAYS * 86400:
+                with suppress(OSError):  # It is another user's, or in use on Windows.
+                    path.unlink()

@@ -1,4 +1,4 @@
-"""The known-answer check that a GPU backend passes before it is trusted."""
+"""The known-answer check that every backend but `cpu` passes before it is trusted."""
 
 from collections.abc import Callable
 
@@ -15,7 +15,9 @@ def default_masks(metadata: Metadata) -> Masks:
     return draw_masks(metadata.sites, metadata.passes, metadata.seed)
 
 
-def check(run: Callable[[Pixels], Outputs], metadata: Metadata, what: str) -> None:
+def check(
+    run: Callable[[Pixels], Outputs], metadata: Metadata, what: str, coarse: bool = False
+) -> None:
     """Refuse `what` unless `run`, which uses the default masks, gives the known answers."""
-    if fault := disagreement(run(reference_image(metadata.preprocessing.size)), metadata):
+    if fault := disagreement(run(reference_image(metadata.preprocessing.size)), metadata, coarse):
         raise BackendError(f"{what} is refused: {fault}")

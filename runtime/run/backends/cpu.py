@@ -3,6 +3,7 @@
 from dermtriage.runtime.errors import ModelError
 from dermtriage.runtime.model import Model
 from dermtriage.runtime.run.backends.base import Outputs, Settings, output_names
+from dermtriage.runtime.run.backends.cores import usable_cores
 from dermtriage.runtime.run.backends.heap import trim_heap
 from dermtriage.runtime.run.backends.ort import onnxruntime
 from dermtriage.runtime.run.masks import Masks
@@ -10,12 +11,13 @@ from dermtriage.runtime.types import Pixels
 
 
 class CpuBackend:
-    name = "cpu"
+    name, precision = "cpu", "f32"
 
     def __init__(self, model: Model, masks: Masks, settings: Settings) -> None:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
-        options.intra_op_num_threads = settings.threads or 0
+        # Left to count them, it pins a thread to each core, even one that is offline or forbidden.
+        options.intra_op_num_threads = settings.threads or usable_cores()
         options.add_session_config_entry("session.force_spinning_stop", "1")
         try:
             self._session = onnxruntime.InferenceSession(

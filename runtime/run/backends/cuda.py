@@ -20,7 +20,7 @@ OPTIONS = {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"}
 
 
 class CudaBackend:
-    name = "cuda"
+    name, precision = "cuda", "f32"
 
     def __init__(self, model: Model, masks: Masks, settings: Settings) -> None:
         if PROVIDER not in onnxruntime.get_available_providers():

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import mmap
 import sys
 import threading
 from typing import Any
@@ -11,7 +12,8 @@ import numpy as np
 from dermtriage.runtime.errors import BackendError, DeviceError
 from dermtriage.runtime.model import Model
 from dermtriage.runtime.run.backends.base import Outputs, Settings, output_names
-from dermtriage.runtime.run.backends.cache import CachedEngine
+from dermtriage.runtime.run.backends.cache import DIGEST, CachedEngine
+from dermtriage.runtime.run.backends.check import check, default_masks
 from dermtriage.runtime.run.backends.heap import trim_heap
 from dermtriage.runtime.run.masks import Masks
 from dermtriage.runtime.types import Pixels
@@ -30,20 +32,20 @@ log = logging.getLogger(__name__)
 
 
 class OpenVinoBackend:
-    name = "openvino"
+    name, precision = "openvino", "f32"
 
     def __init__(self, model: Model, masks: Masks, settings: Settings) -> None:
+        self._lock = threading.Lock()
         try:
-            compiled = _compiled(model, masks, settings)
-            self._request = compiled.create_infer_request()
+            self._open(model, masks, settings)
         except RuntimeError as error:
             raise BackendError(f"OpenVINO cannot load the model: {_one_line(error)}") from error
-        self._names = output_names(name for each in compiled.outputs for name in each.names)
-        self._lock = threading.Lock()
         trim_heap()
 
     def run(self, image: Pixels) -> Outputs:
         with self._lock:
+            if self._request is None:
+                raise BackendError("the backend is closed")
             try:
                 outputs = self._request.infer(image[None])
             except RuntimeError as error:
@@ -51,38 +53,84 @@ class OpenVinoBackend:
             return Outputs(*(np.asarray(outputs[name]) for name in self._names))
 
     def close(self) -> None:
-        self._request = None
+        with self._lock:
+            self._request: Any = None
+            self._mapped: mmap.mmap | None = None  # After the request, whose weights lie in it.
 
+    def _open(self, model: Model, masks: Masks, settings: Settings) -> None:
+        """In the fastest precision that gives the known answers."""
+        default = default_masks(model.metadata)
+        core = openvino.Core()
+        # An f32 engine is in the cache only if bf16 is not to be had, or has failed before.
+        if _has_bf16(core) and not _cached(core, model, default, "f32", settings).path.exists():
+            self.precision = "bf16"
+        try:
+            self._load(core, model, default, settings, checked=True)
+        except BackendError as error:
+            if self.precision == "f32":
+                raise
+            log.warning("%s; it runs in f32 instead", str(error))
+            self.precision = "f32"
+            self._load(core, model, default, settings, checked=True)
+        if not all(np.array_equal(masks[name], default[name]) for name in default):
+            self._load(core, model, masks, settings, checked=False)
 
-def _compiled(model: Model, masks: Masks, settings: Settings) -> Any:
-    """The compiled graph: from `cache_dir` if one is named and has it, and kept there if not."""
-    core = openvino.Core()
-    abilities = core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-    options = {
-        "PERFORMANCE_HINT": "LATENCY",
-        "INFERENCE_NUM_THREADS": settings.threads or 0,
-        "ENABLE_CPU_PINNING": False,
-        # Left alone, OpenVINO takes FP16 on Arm, which can overflow.
-        "INFERENCE_PRECISION_HINT": "bf16" if "BF16" in abilities else "f32",
-    }
-    cached = None
-    if settings.cache_dir:
-        drawn = hashlib.sha256(b"".join(mask.tobytes() for mask in masks.values())).hexdigest()
-        library = f"OpenVINO {openvino.get_version()}, masks {drawn}"
-        device = f"{core.get_property('CPU', 'FULL_DEVICE_NAME')} {abilities}"
-        passes = next(map(len, masks.values()), 1)
-        cached = CachedEngine(settings.cache_dir, model.id, passes, library, device)
-        if plan := cached.read():
+    def _load(
+        self, core: Any, model: Model, masks: Masks, settings: Settings, checked: bool
+    ) -> None:
+        """From the cache, or compiled and then kept there. A wrong engine is never kept."""
+        options = {
+            "PERFORMANCE_HINT": "LATENCY",
+            "INFERENCE_NUM_THREADS": settings.threads or 0,
+            "ENABLE_CPU_PINNING": False,
+            # Left alone, OpenVINO takes FP16 on Arm, which can overflow.
+            "INFERENCE_PRECISION_HINT": self.precision,
+            # They would be compiled again at every start, and make this graph no faster.
+            "SNIPPETS_MODE": "DISABLE",
+        }
+
+        def serve(compiled: Any) -> None:
+            self._request = compiled.create_infer_request()
+            self._names = output_names(name for each in compiled.outputs for name in each.names)
+            if checked:
+                what = f"OpenVINO in {self.precision}"
+                check(self.run, model.metadata, what, coarse=self.precision == "bf16")
+
+        self.close()
+        cached = _cached(core, model, masks, self.precision, settings)
+        self._mapped = cached.map()
+        if self._mapped is not None:
+            plan = openvino.Tensor(np.frombuffer(self._mapped, np.uint8, offset=DIGEST), True)
             try:
-                return core.import_model(plan, "CPU", options)
-            except RuntimeError as error:
+                compiled = core.import_model(plan, "CPU", options)
+                if hasattr(mmap, "MADV_DONTNEED"):  # It has copied nearly all that it needs.
+                    self._mapped.madvise(mmap.MADV_DONTNEED)
+                trim_heap()
+                serve(compiled)
+                return
+            except (RuntimeError, BackendError) as error:
                 log.warning("%s is stale, and is built again: %s", cached.path, _one_line(error))
-    graph = _with_masks(core.read_model(model.content), masks)
-    _free_prefix(graph)
-    compiled = core.compile_model(graph, "CPU", options)
-    if cached:
-        cached.keep(compiled.export_model().getvalue())
-    return compiled
+        graph = _with_masks(core.read_model(model.content), masks)
+        _free_prefix(graph)
+        compiled = core.compile_model(graph, "CPU", options)
+        del graph
+        serve(compiled)
+        cached.keep(compiled.export_model().getbuffer())
+
+
+def _has_bf16(core: Any) -> bool:
+    return "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+
+
+def _cached(
+    core: Any, model: Model, masks: Masks, precision: str, settings: Settings
+) -> CachedEngine:
+    drawn = hashlib.sha256(b"".join(mask.tobytes() for mask in masks.values())).hexdigest()
+    library = f"OpenVINO {openvino.get_version()}, masks {drawn}, in {precision}"
+    abilities = core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    device = f"{core.get_property('CPU', 'FULL_DEVICE_NAME')} {abilities}"
+    passes = next(map(len, masks.values()), 1)
+    return CachedEngine(settings.cache_dir, model.id, passes, library, device)
 
 
 def _with_masks(graph: Any, masks: Masks) -> Any:

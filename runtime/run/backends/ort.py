@@ -6,12 +6,15 @@ variable is set. It reads the variable only then, so the environment is put back
 
 import os
 
+from dermtriage.runtime.run.backends.cores import require_safe_import
+
 __all__ = ["onnxruntime"]
 
 _SWITCH = "ORT_DISABLE_TELEMETRY"
 _chosen = _SWITCH in os.environ
 os.environ.setdefault(_SWITCH, "1")
 try:
+    require_safe_import("onnxruntime")
     import onnxruntime
 
     # Uninstalling one of its two packages leaves an empty folder, which imports.

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from scipy.special import logit
 
 from dermtriage.runtime import Classifier
 from dermtriage.runtime.run.backends.probe import AbsentError
@@ -34,6 +35,7 @@ def test_it_passes_its_selftest_and_gives_the_cpus_probabilities(gpu, classifier
     for image in IMAGES:
         found, wanted = gpu.assess(image), classifier.assess(image)
         np.testing.assert_allclose(found.samples, wanted.samples, atol=0.03)
+        assert logit(found.malignancy) == pytest.approx(logit(wanted.malignancy), abs=0.1)
         assert found.distance == pytest.approx(wanted.distance, rel=0.03)
         assert len(np.unique(found.samples, axis=0)) == found.passes
 

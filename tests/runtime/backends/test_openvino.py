@@ -1,14 +1,18 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
+from msgspec.structs import replace
+from scipy.special import logit
 
-from dermtriage.runtime import Classifier
+from dermtriage.runtime import BackendError, Classifier
 from dermtriage.runtime.run.backends import probe
+from dermtriage.runtime.run.reference import log_odds_tolerance
 from dermtriage.runtime.selftest import selftest
 from tests.toy import COLOURS, toy_image, toy_model
 
 # Imported the runtime's way, which keeps its telemetry off.
-pytest.importorskip("dermtriage.runtime.run.backends.openvino", exc_type=ImportError)
+backend = pytest.importorskip("dermtriage.runtime.run.backends.openvino", exc_type=ImportError)
 
 
 @pytest.fixture(scope="module")
@@ -25,9 +29,11 @@ def test_auto_takes_it_where_there_is_no_gpu(monkeypatch):
 
 def test_it_gives_the_known_answers_and_the_cpus_probabilities(openvino, classifier):
     selftest(openvino)
+    room = log_odds_tolerance(openvino.metadata, openvino.precision == "bf16")
     for name in COLOURS:
         found, wanted = (each.assess(toy_image(name)) for each in (openvino, classifier))
         assert found.probabilities == pytest.approx(wanted.probabilities, abs=0.1)
+        assert logit(found.malignancy) == pytest.approx(logit(wanted.malignancy), abs=room)
         assert found.distance == pytest.approx(wanted.distance, rel=0.05)
 
 
@@ -75,3 +81,36 @@ def test_a_kept_engine_obeys_a_later_thread_limit(tmp_path):
     with Classifier(toy_model(), "openvino", cache_dir=tmp_path, threads=1) as opened:
         compiled = opened._backend._request.get_compiled_model()
         assert compiled.get_property("INFERENCE_NUM_THREADS") == 1
+
+
+@pytest.mark.parametrize("options", [{}, {"passes": 3}, {"seed": 7}], ids=str)
+def test_wrong_answers_are_refused_at_start_and_not_kept(tmp_path, options, caplog, monkeypatch):
+    monkeypatch.setattr(probe, "DRIVER", "libabsent.so.1")
+    known = toy_model().metadata.reference
+    wrong = toy_model(reference=replace(known, logits=np.flip(known.logits, 1).tolist()))
+    with pytest.raises(BackendError, match="OpenVINO in f32 is refused: logits"):
+        Classifier(wrong, "openvino", cache_dir=tmp_path, **options)
+    with Classifier(wrong, cache_dir=tmp_path, **options) as chosen:
+        assert chosen.backend == "cpu"
+    assert "the openvino backend is not used" in caplog.text
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_where_bf16_gives_wrong_answers_it_runs_in_f32_and_remembers(tmp_path, monkeypatch, caplog):
+    def run(self, image):
+        outputs = right(self, image)
+        return outputs._replace(logits=outputs.logits + (self.precision == "bf16") * np.eye(7)[0])
+
+    right = backend.OpenVinoBackend.run
+    monkeypatch.setattr(backend.OpenVinoBackend, "run", run)
+    monkeypatch.setattr(backend, "_has_bf16", lambda core: True)
+    for _ in range(2):
+        with Classifier(toy_model(), "openvino", cache_dir=tmp_path) as opened:
+            assert opened.precision == "f32"
+    assert caplog.text.count("OpenVINO in bf16 is refused") == 1
+
+
+def test_with_no_folder_named_the_engine_goes_to_the_users_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda name, **_: tmp_path / name)
+    samples()
+    assert [path.suffix for path in (tmp_path / "dermtriage").iterdir()] == [".engine"]

@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import onnx
 import pytest
+from msgspec.structs import replace
 
 from dermtriage.runtime import Classifier
 from dermtriage.runtime.model import seal
@@ -16,12 +17,12 @@ from tests.toy import toy_image, toy_model
 OLD = toy_model()
 
 
-def with_photograph():
+def with_photograph(**changes):
     """Its logit is minus the distance, and it is the graph's first output."""
     proto = OLD.proto()
     proto.graph.node.append(onnx.helper.make_node("Neg", ["distance"], ["photograph"]))
     proto.graph.output.insert(0, onnx.helper.make_tensor_value_info("photograph", 1, [1]))
-    return seal(proto, OLD.metadata)
+    return seal(proto, replace(OLD.metadata, **changes))
 
 
 @pytest.mark.parametrize("backend", BACKENDS)

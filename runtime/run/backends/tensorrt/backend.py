@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 class TensorRtBackend:
-    name = "tensorrt"
+    name, precision = "tensorrt", "f16"
 
     def __init__(self, model: Model, masks: Masks, settings: Settings) -> None:
         self._library = load_library()
