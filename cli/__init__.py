@@ -1,41 +1,33 @@
-"""The `dermtriage` command: argument parsing and printing only."""
+"""The `dermtriage` command: argument parsing and printing only.
 
-import argparse
-import importlib
-import io
-import logging
-import os
-import pkgutil
-import sys
-from collections.abc import Sequence
+This module imports nothing until `main` runs, so that Ctrl-C is quiet from the start.
+"""
 
-from dermtriage.cli import commands
-from dermtriage.runtime import NOTICE, DermtriageError
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import argparse
+    from collections.abc import Sequence
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        "dermtriage", description="Dermoscopy triage with Monte Carlo dropout.", epilog=NOTICE
-    )
-    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in pkgutil.iter_modules(commands.__path__):
-        importlib.import_module(f"{commands.__name__}.{module.name}").register(subparsers)
-    return parser
+    from dermtriage.cli import dispatch
+
+    return dispatch.build_parser()
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. A failure is one line on standard error, and the exit status 1."""
-    arguments = build_parser().parse_args(argv)
-    logging.basicConfig(format="dermtriage: %(message)s")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return int(arguments.run(arguments) or 0)
-    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
-    except (DermtriageError, OSError) as error:
-        print("dermtriage:", " ".join(str(error).splitlines()), file=sys.stderr)
-        return 1
+        from dermtriage.cli.interrupts import Interrupts
+
+        with Interrupts(ends=argv is None) as interrupts:
+            from dermtriage.cli.dispatch import dispatch
+
+            interrupts.check()
+            status = dispatch(argv)
+            interrupts.check()
+        return status
     except KeyboardInterrupt:
         return 130

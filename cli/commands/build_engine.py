@@ -18,16 +18,10 @@ def register(commands: Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from tqdm import tqdm
-
+    from dermtriage.cli.progress import build_progress
     from dermtriage.runtime.run.backends.tensorrt.backend import cached_engine
 
-    with tqdm(total=1, bar_format="{l_bar}{bar}| {elapsed}", leave=False, disable=None) as bar:
-
-        def progress(task: str, share: float | None) -> None:
-            bar.set_description(task, refresh=False)
-            bar.update((share or 0) - bar.n)
-
+    with build_progress() as progress:
         classifier = Classifier(
             arguments.model,
             "tensorrt",

@@ -10,6 +10,7 @@ from pathlib import Path
 from dermtriage.cli.options import Commands, add_backend, add_model
 from dermtriage.runtime import NOTICE, Assessment, Classifier, ImageError
 from dermtriage.runtime.decide.policy import POLICIES
+from dermtriage.runtime.decide.reasons import OF_THE_PICTURE
 from dermtriage.runtime.read.folders import find_images
 
 ROW = "{:{width}}  {:6}  {:{labels}}  {:>11}  {:>10}  {:>11}  {}"
@@ -51,6 +52,8 @@ def run(arguments: argparse.Namespace) -> int:
             line = _json(path, result) if arguments.json else _row(path, result, widths)
             progress.write(line)
             sys.stdout.flush()
+            if isinstance(result, Assessment) and (warning := _warning(result)):
+                progress.write(f"dermtriage: warning: {_shown(path)}: {warning}", sys.stderr)
         if not arguments.json:
             print(f"\nModel {classifier.model.id}, {classifier.passes} passes", end="")
             print(f" on {classifier.backend}. {NOTICE}")
@@ -80,10 +83,24 @@ def _row(path: str, result: Assessment | ImageError, widths: dict[str, int]) -> 
         f"{result.malignancy:.1%}",
         f"{result.normalized_entropy:.2f}",
     ]
-    if result.status == "retake":
+    if result.status == "retake" or "no_dermatoscope" in (*result.reasons, *result.hints):
         cells = ["-"] * len(cells)
     reasons = ", ".join(result.reasons)
+    if faults := [code for code in result.reasons if code in OF_THE_PICTURE]:
+        reasons += f"  {OF_THE_PICTURE[faults[0]].remedy}"
+    elif unheeded := _unheeded(result):
+        reasons = f"{reasons} (warning: {', '.join(unheeded)})".lstrip()
     return ROW.format(_shown(path), result.status, *cells, reasons, **widths).rstrip()
+
+
+def _unheeded(result: Assessment) -> list[str]:
+    """The picture's faults, which under the policy `entropy` do not change its status."""
+    return [code for code in result.hints if code in OF_THE_PICTURE and result.policy == "entropy"]
+
+
+def _warning(result: Assessment) -> str:
+    titles = "; ".join(OF_THE_PICTURE[code].title.lower() for code in _unheeded(result))
+    return titles and f"{titles}. The policy `entropy` ignores that: do not rely on this answer."
 
 
 def _shown(text: str) -> str:

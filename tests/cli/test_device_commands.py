@@ -1,11 +1,12 @@
-"""`info`, `build-engine` and `selftest`."""
+"""`info`, `build-engine`, `selftest` and `device-report`."""
 
 import json
+import socket
 
 import pytest
 
 from dermtriage.cli import main
-from dermtriage.runtime import NOTICE, Classifier
+from dermtriage.runtime import NOTICE, BackendError, Classifier
 from dermtriage.runtime.run.backends import BACKENDS, probe, swap
 from tests.standin.machine import standin
 from tests.toy import toy_model
@@ -83,8 +84,52 @@ def test_selftest_names_the_model_and_the_backend(command):
     assert command("selftest", "--backend", "cpu") == (0, passed, "")
 
 
-@pytest.mark.parametrize("name", ["info", "build-engine", "selftest"])
+@pytest.mark.parametrize("name", ["info", "build-engine", "selftest", "device-report"])
 def test_a_damaged_model_is_one_line(command, tmp_path, name):
     (tmp_path / "toy.onnx").write_bytes(MODEL.content.replace(b"Melanoma", b"Melanomb"))
     line = "dermtriage: toy.onnx: damaged or edited: its hash does not match\n"
     assert command(name) == (1, "", line)
+
+
+def test_the_device_report_compares_and_times_each_backend(command, tmp_path):
+    with standin():
+        status, out, _ = command("device-report", "--runs", "3")
+    text = (tmp_path / "device-report.json").read_text()
+    report = json.loads(text)
+    assert (status, report["passed"], report["model"]["id"]) == (0, True, MODEL.id)
+    assert [line.split()[0] for line in out.splitlines()[:4]] == list(BACKENDS)
+    gpu = report["backends"]["tensorrt"]
+    assert (gpu["result"], gpu["selftest"], gpu["precision"]) == ("passed", "passed", "f16")
+    assert 0 < gpu["against_cpu"]["largest_log_odds_gap"] < 0.1
+    assert gpu["against_cpu"]["same_status"] == gpu["against_cpu"]["pictures"] == 16
+    assert 0 < gpu["network_ms"]["p50"] <= gpu["network_ms"]["p95"]
+    assert (report["backends"]["cuda"]["result"], bool(report["machine"]["gpu"])) == (
+        "absent",
+        True,
+    )
+    assert tmp_path.name not in text
+    assert f'"{socket.gethostname()}"' not in text
+
+
+def test_the_device_report_is_written_when_a_backend_fails(command, tmp_path):
+    with standin() as trt:
+        trt.error = 3.0
+        status, out, _ = command("device-report", "--runs", "1", "--out", "unit.json")
+    backends = json.loads((tmp_path / "unit.json").read_text())["backends"]
+    assert (status, backends["tensorrt"]["result"], backends["cpu"]["result"]) == (
+        1,
+        "failed",
+        "passed",
+    )
+    assert "the TensorRT engine is refused" in out
+
+
+def test_the_device_report_names_no_folder(command, tmp_path, monkeypatch):
+    def broken():
+        raise BackendError("/home/Ada King/lib/a.so and /srv/ada/b.so do not load: Q/DQ")
+
+    monkeypatch.setenv("HOME", "/home/Ada King")
+    monkeypatch.setattr(probe, "require_driver", broken)
+    command("device-report", "--runs", "1")
+    cause = json.loads((tmp_path / "device-report.json").read_text())["backends"]["cuda"]["cause"]
+    assert cause.endswith("cannot run: a.so and b.so do not load: Q/DQ")

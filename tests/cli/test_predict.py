@@ -1,11 +1,15 @@
 import json
 
+import numpy as np
 import pytest
+from msgspec.structs import replace
 from PIL import Image
 
 from dermtriage.cli import main
 from dermtriage.runtime import NOTICE
-from tests.toy import toy_image, toy_model
+from dermtriage.runtime.decide.reasons import OF_THE_PICTURE
+from tests.runtime.backends.test_outputs import with_photograph
+from tests.toy import CALIBRATION, COLOURS, toy_image, toy_model
 
 
 @pytest.fixture
@@ -66,3 +70,31 @@ def test_a_damaged_model_is_one_line(predict):
     status, out, err = predict("in", "--model", "in/notes.txt")
     assert (status, out) == (1, "")
     assert err == "dermtriage: in/notes.txt: damaged, or not a dermtriage model file\n"
+
+
+def test_a_retake_says_what_to_do(predict):
+    assert OF_THE_PICTURE["too_dark"].remedy in predict("in/c.png")[1]
+
+
+def test_under_entropy_a_ruined_picture_keeps_its_status_and_gets_a_warning(predict):
+    grey = np.full((224, 224, 3), COLOURS["NV"], np.uint8)
+    Image.fromarray(grey).save("flat.png")
+    status, out, err = predict("--policy", "entropy", "in/a.png", "flat.png")
+    _, good, ruined, *_ = out.splitlines()
+    assert (status, ruined.split()[1:3], "warning" in good) == (0, ["accept", "NV"], False)
+    assert "(warning: " in ruined
+    assert (err.count("\n"), err.startswith("dermtriage: warning: flat.png: ")) == (1, True)
+    _, out, same = predict("--policy", "entropy", "--json", "flat.png")
+    assert (same, json.loads(out)["status"], bool(json.loads(out)["hints"])) == (
+        err,
+        "accept",
+        True,
+    )
+
+
+@pytest.mark.parametrize("policy", ["safe", "entropy"])
+def test_the_table_hides_a_photographs_prediction(predict, tmp_path, policy):
+    limits = replace(CALIBRATION, photograph_threshold=-1e6)
+    (tmp_path / "toy.onnx").write_bytes(with_photograph(calibration=limits).content)
+    row = predict("--policy", policy, "in/a.png")[1].splitlines()[1]
+    assert (row.split()[2:6], "no_dermatoscope" in row) == (["-"] * 4, True)

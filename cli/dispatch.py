@@ -1,0 +1,43 @@
+"""From the command line to one of `commands`, and from its failure to one line."""
+
+import argparse
+import importlib
+import io
+import logging
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+
+from dermtriage.cli import commands
+from dermtriage.runtime import NOTICE, DermtriageError
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "dermtriage", description="Dermoscopy triage with Monte Carlo dropout.", epilog=NOTICE
+    )
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in pkgutil.iter_modules(commands.__path__):
+        importlib.import_module(f"{commands.__name__}.{module.name}").register(subparsers)
+    return parser
+
+
+def dispatch(argv: Sequence[str] | None) -> int:
+    arguments = build_parser().parse_args(argv)
+    logging.basicConfig(format="dermtriage: %(message)s")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        return int(arguments.run(arguments) or 0)
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (DermtriageError, OSError) as error:
+        cause = " ".join(str(error).splitlines())
+    except MemoryError:
+        cause = "not enough memory"
+    except ModuleNotFoundError as error:  # Such as `evaluate`, in the firmware install.
+        cause = f"{error.name} is not installed; in a clone of dermtriage, run: pip install ."
+    print("dermtriage:", cause, file=sys.stderr)
+    return 1
