@@ -6,6 +6,7 @@ A set with no splits is taken whole. The limits are those of `--model`. The netw
 """
 
 import argparse
+import csv
 import sys
 import time
 from collections import Counter, defaultdict
@@ -43,6 +44,21 @@ def good_pictures(sets: dict[str, list[Example]], look: Look) -> None:
     print("Faults:", dict(reasons))
 
 
+def framing_hint(sets: dict[str, list[Example]], look: Look) -> None:
+    """Against framing.csv, which is model-labelled: whether a lesion is whole or cut off."""
+    with Path(__file__).with_name("framing.csv").open(newline="") as file:
+        labels = {row["image"]: row["framing"] for row in csv.DictReader(file)}
+    rows = []
+    for name, examples in sets.items():
+        hinted: dict[str, list[bool]] = {"whole": [], "cut": []}
+        for example in examples:
+            if label := labels.get(example.path.stem):
+                hinted[label].append("lesion_off_frame" in look(example.path).hints)
+        if any(hinted.values()):
+            rows.append([name, *(f"{sum(each)} of {len(each)}" for each in hinted.values())])
+    print_table(["Hint lesion_off_frame", "Whole lesions", "Cut-off lesions"], rows)
+
+
 def spoilt_pictures(
     sets: dict[str, list[Example]], look: Look, count: int, widths: Sequence[int]
 ) -> None:
@@ -55,7 +71,8 @@ def spoilt_pictures(
         caught = defaultdict(list)
         for width in widths:
             frames = [altered.as_frame(example.path, width) for example in chosen]
-            for reason, name, spoil in _spoilers(frames):
+            others = [altered.as_frame(example.path, width) for example in examples[-30:]]
+            for reason, name, spoil in _spoilers(others):
                 views = [look(altered.photograph(spoil(frame, rng))) for frame in frames]
                 found = [(*view.faults, *view.framing) for view in views]
                 caught[name, reason].append(np.mean([(reason in x, bool(x)) for x in found], 0))
@@ -64,10 +81,10 @@ def spoilt_pictures(
     print_table(["Spoilt by", "Reason", *sets], [[*row, *cells] for row, cells in rows.items()])
 
 
-def _spoilers(frames: Sequence[np.ndarray]) -> list[tuple[str, str, altered.Alteration]]:
+def _spoilers(others: Sequence[np.ndarray]) -> list[tuple[str, str, altered.Alteration]]:
     alone = [*altered.SPOILERS, ("lesion_off_frame", altered.cut_off)]
     return [(reason, spoil.__name__, spoil) for reason, spoil in alone] + [
-        ("several_lesions", join.__name__, partial(join, others=frames)) for join in altered.COMPANY
+        ("several_lesions", join.__name__, partial(join, others=others)) for join in altered.COMPANY
     ]
 
 
@@ -88,6 +105,7 @@ def main() -> None:
     metadata, sets = load_model(options.model).metadata, read_named_sets(options)
     look = partial(inspect, preprocessing=metadata.preprocessing, guards=metadata.guards)
     good_pictures(sets, look)
+    framing_hint(sets, look)
     spoilt_pictures(sets, look, options.spoilt, options.widths)
     first, *_ = sets.values()
     cpu_time(look, [prepare(example.path, metadata.preprocessing) for example in first[:200]])

@@ -2,7 +2,7 @@
 
     python benchmarks/unfamiliar.py DATA [--model F] [--seed 1]
 
-DATA holds photographs/ and isic2017/. Everyday pictures are crops of those that ship with
+DATA holds photographs/, clinics/ and isic2017/. Everyday pictures are crops of those that ship with
 scikit-learn and matplotlib.
 """
 
@@ -65,8 +65,9 @@ def report(classifier: Classifier, name: str, images: Iterable[ImageSource]) -> 
     answers = [classifier.assess(image) for image in images]
     statuses = Counter(answer.status for answer in answers)
     unfamiliar = sum("unfamiliar_image" in answer.reasons for answer in answers)
-    cells = (len(answers), statuses["accept"], statuses["refer"], unfamiliar, statuses["retake"])
-    print("|", name, "|", " | ".join(map(str, cells)), "|")
+    photographs = sum("no_dermatoscope" in answer.reasons for answer in answers)
+    cells = (statuses["accept"], statuses["refer"], unfamiliar, statuses["retake"], photographs)
+    print("|", name, "|", " | ".join(map(str, (len(answers), *cells))), "|")
 
 
 def main() -> None:
@@ -76,9 +77,8 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     rng, clinic = np.random.default_rng(options.seed), read_labels(options.data / "isic2017")
-    print(
-        "| Pictures | Count | Accept | Refer | of which unfamiliar | Retake |\n" + "|---" * 6 + "|"
-    )
+    titles = "Accept | Refer | of which unfamiliar | Retake | of which no dermatoscope"
+    print(f"| Pictures | Count | {titles} |\n" + "|---" * 7 + "|")
     with Classifier(options.model, "cpu") as classifier:
         for kind in KINDS:
             report(classifier, kind.__name__, (kind(rng) for _ in range(50)))
@@ -86,6 +86,8 @@ def main() -> None:
         # The design of the feature distance was chosen with the first half in view.
         for name, half in (("tuned on", photographs[::2]), ("held out", photographs[1::2])):
             report(classifier, f"photographs, {name}", (each.path for each in half))
+        close_ups = read_labels(options.data / "clinics/photographs.csv")
+        report(classifier, "close-ups, test", (e.path for e in close_ups if e.split == "test"))
         for label in sorted({each.label for each in clinic}):
             report(classifier, f"isic2017 {label}", (e.path for e in clinic if e.label == label))
 

@@ -2,11 +2,9 @@
 // A device with fixed optics can crop to its known field instead.
 #pragma once
 
-#include <array>
-
 #include "picture.hpp"
 
-constexpr int black_level = 32, grid = 56;
+constexpr int black_level = 32;
 constexpr double same_shape = 1.06;
 
 struct Span {
@@ -66,15 +64,7 @@ inline Picture find_cells(const Picture& lit) {
     return lit.at((2 * x + 1) * lit.width / (8 * grid), (2 * y + 1) * lit.height / (8 * grid),
                   channel);
   };
-  const Picture means = squash(paint(4 * grid, 4 * grid, sample), grid);
-  return paint(grid, grid, [&](int x, int y, int channel) {
-    std::array<int, 9> near;
-    for (int i = 0; i < 9; ++i)
-      near[i] = means.at(std::clamp(x + i % 3 - 1, 0, grid - 1),
-                         std::clamp(y + i / 3 - 1, 0, grid - 1), channel);
-    std::sort(near.begin(), near.end());
-    return near[4];
-  });
+  return ranked(squash(paint(4 * grid, 4 * grid, sample), grid), median);
 }
 
 // At least `wanted` of `length`, as central as it can be while it holds the marked cells.

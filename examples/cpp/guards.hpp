@@ -1,73 +1,112 @@
-// The reasons to take a picture again. See "Guards" in docs/model-file.md.
+// What is wrong with a picture. See "Guards" in docs/model-file.md.
 #pragma once
 
 #include <nlohmann/json.hpp>
 
-#include "picture.hpp"
+#include "lesion.hpp"
 
-struct Quality {
-  double brightness, white, colour, sharpness, contrast;
+using Places = std::vector<std::array<int, 2>>;
+
+struct Findings {
+  std::vector<std::string> faults, framing;
 };
 
-// Calls `visit(x, y)` for each pixel within 0.42 of a side from the centre.
-template <typename Visit>
-void in_disc(int side, Visit visit) {
+struct Quality {
+  double brightness, white, clipped, colour, sharpness;
+};
+
+template <typename Test>
+Places where(int side, Test test) {
+  Places places;
   for (int y = 0; y < side; ++y)
     for (int x = 0; x < side; ++x)
-      if (std::hypot(2 * x + 1 - side, 2 * y + 1 - side) < 0.84 * side) visit(x, y);
+      if (test(x, y)) places.push_back({x, y});
+  return places;
 }
 
-inline double contrast(const Picture& cells) {
+// The pixels within 0.42 of a side from the centre.
+inline Places disc(int side) {
+  return where(side, [&](int x, int y) {
+    return std::hypot(2 * x + 1 - side, 2 * y + 1 - side) < 0.84 * side;
+  });
+}
+
+inline double measure_contrast(const Picture& cells) {
   double most = 0;
   for (int channel = 0; channel < 3; ++channel) {
     std::vector<double> levels;
-    in_disc(cells.width, [&](int x, int y) { levels.push_back(cells.at(x, y, channel) + 8); });
+    for (const auto& [x, y] : disc(cells.width)) levels.push_back(cells.at(x, y, channel) + 8);
     std::sort(levels.begin(), levels.end());
     most = std::max(most, 1 - levels[1] / levels[levels.size() * 3 / 4]);
   }
   return most;
 }
 
-inline Quality measure(const Picture& input) {
-  const Picture half = squash(input, std::min(112, input.width));
-  const auto green = [&](int x, int y) {
-    return half.at(std::clamp(x, 0, half.width - 1), std::clamp(y, 0, half.height - 1), 1);
-  };
+inline Quality measure(const Picture& half, const Places& places) {
+  const auto green = [&](int x, int y) { return half.nearest(x, y, 1); };
   const auto laplacian = [&](int x, int y, int step) {
     return 4.0 * green(x, y) - green(x - step, y) - green(x + step, y) - green(x, y - step) -
            green(x, y + step);
   };
   std::vector<double> strongest;
-  double white = 0, colour = 0, light = 0, fine = 0, coarse = 0;
-  in_disc(half.width, [&](int x, int y) {
+  double white = 0, clipped = 0, colour = 0, light = 0, fine = 0, coarse = 0;
+  for (const auto& [x, y] : places) {
     const auto [low, high] = std::minmax({half.at(x, y, 0), half.at(x, y, 1), half.at(x, y, 2)});
     strongest.push_back(high);
     white += green(x, y) >= 250;
+    clipped += half.at(x, y, 0) >= 250;
     colour += high - low;
     light += green(x, y);
     fine += std::pow(laplacian(x, y, 1), 2);
     coarse += std::pow(laplacian(x, y, 4), 2);
-  });
-  const size_t n = strongest.size();
+  }
+  const size_t n = places.size();
   std::sort(strongest.begin(), strongest.end());
   const double sharpness = std::sqrt(fine / n / std::max(1.0, std::sqrt(coarse / n) * light / n));
-  return {strongest[n * 9 / 10], white / n, colour / n, sharpness, contrast(squash(half, 28))};
+  return {strongest[n * 9 / 10], white / n, clipped / n, colour / n, sharpness};
 }
 
-inline std::vector<std::string> find_faults(const Picture& input, bool too_small,
-                                            const nlohmann::json& guards) {
+inline Findings inspect(const Picture& input, bool too_small, const nlohmann::json& guards) {
   const auto limit = [&](const char* name) { return guards.at(name).get<double>(); };
-  const Quality quality = measure(input);
+  const Picture small = squash(input, std::min(half_side, input.width));
+  const Quality quality = measure(small, disc(small.width));
+  const double contrast = measure_contrast(squash(small, 28));
   const bool dark = quality.brightness < limit("min_brightness");
-  const bool burnt = quality.white > limit("max_white");
+  bool burnt = quality.white > limit("max_white");
+  bool grey = quality.colour < limit("min_colour");
+  bool blurred = quality.sharpness < limit("min_sharpness");
+  bool bare = contrast < limit("min_contrast");
 
-  std::vector<std::string> faults;
-  if (too_small) faults.push_back("too_small");
-  if (dark) faults.push_back("too_dark");
-  if (burnt) faults.push_back("overexposed");
-  if (dark || burnt) return faults;
-  if (quality.colour < limit("min_colour")) faults.push_back("greyscale");
-  if (!too_small && quality.sharpness < limit("min_sharpness")) faults.push_back("blurred");
-  if (quality.contrast < limit("min_contrast")) faults.push_back("no_lesion");
-  return faults;
+  const char* framing = nullptr;
+  if (const auto limits = guards.value("lesion", nlohmann::json()); !limits.is_null()) {
+    const auto its = [&](const char* name) { return limits.at(name).get<double>(); };
+    const Picture half = squash(input, half_side);
+    const Lesion lesion = find_lesion(half);
+    const auto within = [&](int x, int y) { return lesion.cells[y / 2 * grid + x / 2]; };
+    const Quality own = measure(half, where(half_side, within));
+    const bool clear = lesion.clarity >= its("min_clarity");
+    const bool sure = lesion.clarity >= its("sure_clarity");
+    const bool glare = lesion.skin < its("pale_skin") && lesion.seam <= its("max_seam");
+    burnt &= own.clipped > its("max_clipped") || glare;
+    grey &= own.colour < limit("min_colour");
+    blurred &= own.sharpness < its("min_sharpness");
+    bare &= !sure;
+    if (lesion.seam + lesion.offset / 2 > its("max_seam") || lesion.company > its("max_company"))
+      framing = "several_lesions";
+    else if (clear && (lesion.cut > its("max_cut") || lesion.offset > its("max_offset")))
+      framing = "lesion_off_frame";
+    else if (!clear || (contrast < its("min_contrast") && !sure))
+      framing = "no_lesion";
+  }
+
+  Findings found;
+  const bool well_lit = !dark && !burnt;
+  if (too_small) found.faults.push_back("too_small");
+  if (dark) found.faults.push_back("too_dark");
+  if (burnt) found.faults.push_back("overexposed");
+  if (well_lit && grey) found.faults.push_back("greyscale");
+  if (well_lit && blurred && !too_small) found.faults.push_back("blurred");
+  if (well_lit && bare) found.faults.push_back("no_lesion");
+  if (framing && found.faults.empty()) found.framing.push_back(framing);
+  return found;
 }

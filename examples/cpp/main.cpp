@@ -22,8 +22,7 @@ static nlohmann::json assess(Model& model, const Picture& frame) {
     input = squash(field, size);
     if (field.height > same_shape * field.width) input = turn(input);
   }
-  const auto faults = find_faults(input, too_small, guards);
-  auto answer = decide(model.run(input), faults, model.metadata);
+  auto answer = decide(model.run(input), inspect(input, too_small, guards), model.metadata);
   answer["model_id"] = model.id;
   return answer;
 }

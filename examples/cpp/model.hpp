@@ -5,6 +5,7 @@
 #include <openssl/sha.h>
 
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <sstream>
 
 #include "picture.hpp"
@@ -44,6 +45,7 @@ inline std::string checked_hash(const std::string& content) {
 struct Outputs {
   std::vector<float> logits;  // Pass by pass.
   float distance;
+  std::optional<float> photograph;
 };
 
 class Model {
@@ -71,6 +73,9 @@ class Model {
       throw std::runtime_error("its format is newer than this program");
     if (metadata.at("malignant").empty())
       throw std::runtime_error("the model declares no malignant classes");
+    for (size_t i = 0; i < session_.GetOutputCount(); ++i)
+      tells_photographs_ |=
+          session_.GetOutputNameAllocated(i, allocator).get() == std::string("photograph");
 
     const int64_t passes = metadata.at("passes");
     uint64_t seeds = metadata.at("seed");
@@ -100,14 +105,16 @@ class Model {
     feed("image", input.rgb, {1, input.height, input.width, 3});
     for (Mask& mask : masks_) feed(mask.name.c_str(), mask.keep, mask.shape);
 
-    const char* wanted[] = {"logits", "distance"};
-    const auto results =
-        session_.Run(Ort::RunOptions(), names.data(), values.data(), names.size(), wanted, 2);
+    const char* wanted[] = {"logits", "distance", "photograph"};
+    const auto results = session_.Run(Ort::RunOptions(), names.data(), values.data(), names.size(),
+                                      wanted, tells_photographs_ ? 3 : 2);
     const float* logits = results[0].GetTensorData<float>();
     const size_t count = results[0].GetTensorTypeAndShapeInfo().GetElementCount();
-    const Outputs outputs{{logits, logits + count}, *results[1].GetTensorData<float>()};
+    Outputs outputs{{logits, logits + count}, *results[1].GetTensorData<float>(), {}};
+    if (tells_photographs_) outputs.photograph = *results[2].GetTensorData<float>();
     const auto finite = [](float value) { return std::isfinite(value); };
-    if (!std::all_of(logits, logits + count, finite) || !finite(outputs.distance))
+    if (!std::all_of(logits, logits + count, finite) || !finite(outputs.distance) ||
+        !finite(outputs.photograph.value_or(0)))
       throw std::runtime_error("the network gave values that are not numbers");
     return outputs;
   }
@@ -121,4 +128,5 @@ class Model {
   Ort::Env env_{ORT_LOGGING_LEVEL_FATAL};
   Ort::Session session_{nullptr};
   std::vector<Mask> masks_;
+  bool tells_photographs_ = false;
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <fstream>
@@ -10,11 +11,18 @@
 #include <string>
 #include <vector>
 
+// A lesion is looked for on a grid of this many cells a side.
+constexpr int grid = 56;
+
 struct Picture {
   int width, height;
   std::vector<uint8_t> rgb;  // Row by row, with no padding.
 
   int at(int x, int y, int channel) const { return rgb[(y * width + x) * 3 + channel]; }
+  // Beyond the edge, the edge repeats.
+  int nearest(int x, int y, int channel) const {
+    return at(std::clamp(x, 0, width - 1), std::clamp(y, 0, height - 1), channel);
+  }
   int strongest(int x, int y) const { return std::max({at(x, y, 0), at(x, y, 1), at(x, y, 2)}); }
 };
 
@@ -32,6 +40,18 @@ Picture paint(int width, int height, Level level) {
 inline Picture turn(const Picture& from) {
   return paint(from.height, from.width,
                [&](int x, int y, int channel) { return from.at(from.width - 1 - y, x, channel); });
+}
+
+enum Rank { least = 0, median = 4, greatest = 8 };
+
+// Each level becomes the one of this rank among the 3 x 3 around it.
+inline Picture ranked(const Picture& from, Rank rank) {
+  return paint(from.width, from.height, [&](int x, int y, int channel) {
+    std::array<int, 9> levels;
+    for (int i = 0; i < 9; ++i) levels[i] = from.nearest(x + i % 3 - 1, y + i / 3 - 1, channel);
+    std::sort(levels.begin(), levels.end());
+    return levels[rank];
+  });
 }
 
 // A binary PPM file stands in for the camera.

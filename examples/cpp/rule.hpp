@@ -1,6 +1,7 @@
 // From the passes' logits to accept, refer or retake. See "The rule" in docs/model-file.md.
 #pragma once
 
+#include "guards.hpp"
 #include "model.hpp"
 
 // The mean of each pass's softmax.
@@ -22,7 +23,7 @@ inline std::vector<double> mean_probabilities(const std::vector<float>& logits, 
 }
 
 // The policy `safe`. Each test says what clears an image, so NaN clears nothing.
-inline nlohmann::json decide(const Outputs& outputs, const std::vector<std::string>& faults,
+inline nlohmann::json decide(const Outputs& outputs, const Findings& found,
                              const nlohmann::json& metadata) {
   const auto limit = [&](const char* name) {
     return metadata.at("calibration").at(name).get<double>();
@@ -47,13 +48,18 @@ inline nlohmann::json decide(const Outputs& outputs, const std::vector<std::stri
   const bool benign = malignancy < limit("malignancy_threshold") &&
                       critical < limit("critical_threshold") && !among("malignant", label);
 
-  std::vector<std::string> reasons = faults;
+  std::vector<std::string> reasons = found.faults;
+  if (outputs.photograph && !(*outputs.photograph <= limit("photograph_threshold")))
+    reasons.push_back("no_dermatoscope");
+  const bool usable = reasons.empty();
   if (!benign) reasons.push_back("suspected_malignancy");
-  if (faults.empty()) {
+  if (usable) {
     if (!(normalized <= limit("entropy_threshold"))) reasons.push_back("uncertain");
     if (!(outputs.distance <= limit("distance_threshold"))) reasons.push_back("unfamiliar_image");
   }
-  return {{"status", !faults.empty() ? "retake" : !reasons.empty() ? "refer" : "accept"},
+  const bool referred = usable && !reasons.empty();
+  if (usable) reasons.insert(reasons.end(), found.framing.begin(), found.framing.end());
+  return {{"status", referred ? "refer" : reasons.empty() ? "accept" : "retake"},
           {"reasons", reasons},
           {"label", label},
           {"probabilities", probabilities},

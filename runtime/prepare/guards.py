@@ -22,17 +22,18 @@ class LesionLimits(Struct, frozen=True):
     """The limits of the guards that find the lesion first."""
 
     #: White is a fault if more of the lesion is clipped, or if it is glare on darker skin.
-    max_clipped: float
-    pale_skin: float
-    min_sharpness: float
+    max_clipped: float = 0.25
+    pale_skin: float = 440
+    min_sharpness: float = 0.11
     #: So clear a lesion needs no contrast in the disc, which it may fill or lie outside.
-    sure_clarity: float
+    sure_clarity: float = 14
     #: Past any of these, a picture is not accepted.
-    min_contrast: float
-    min_clarity: float
-    max_cut: float
-    max_company: float
-    max_seam: float
+    min_contrast: float = 0.23
+    min_clarity: float = 6
+    max_cut: float = 0.7
+    max_offset: float = 0.33
+    max_company: float = 20
+    max_seam: float = 0.65
 
 
 class Guards(Struct, frozen=True):
@@ -55,17 +56,7 @@ FITTED = Guards(
     max_white=0.03,
     min_sharpness=0.092,
     min_contrast=0.15,
-    lesion=LesionLimits(
-        max_clipped=0.25,
-        pale_skin=440,
-        min_sharpness=0.11,
-        sure_clarity=14,
-        min_contrast=0.23,
-        min_clarity=6,
-        max_cut=0.7,
-        max_company=20,
-        max_seam=0.65,
-    ),
+    lesion=LesionLimits(),
 )
 
 
@@ -117,7 +108,9 @@ def judge(
         within = np.flatnonzero(lesion.cells.repeat(2, 0).repeat(2, 1))
         levels = small.reshape(-1, 3)[within]
         clipped = float((levels[:, 0] >= 250).mean())
-        found["overexposed"] &= clipped > limits.max_clipped or lesion.skin < limits.pale_skin
+        # The white between a collage's pictures is no glare.
+        glare = lesion.skin < limits.pale_skin and lesion.seam <= limits.max_seam
+        found["overexposed"] &= clipped > limits.max_clipped or glare
         found["greyscale"] &= float(np.ptp(levels, 1).mean()) < guards.min_colour
         found["blurred"] &= _sharpness(small, within) < limits.min_sharpness
         found["no_lesion"] &= lesion.clarity < limits.sure_clarity
@@ -145,9 +138,10 @@ def _reasons(found: dict[str, bool], too_small: bool) -> tuple[str, ...]:
 
 def _framing(lesion: Lesion, quality: Quality, limits: LesionLimits) -> tuple[str, ...]:
     clear = lesion.clarity >= limits.min_clarity
-    if lesion.seam > limits.max_seam or lesion.company > limits.max_company:
+    # A lesion to one side makes a weak seam count for more.
+    if lesion.seam + lesion.offset / 2 > limits.max_seam or lesion.company > limits.max_company:
         return ("several_lesions",)
-    if clear and lesion.cut > limits.max_cut:
+    if clear and (lesion.cut > limits.max_cut or lesion.offset > limits.max_offset):
         return ("lesion_off_frame",)
     faint = quality.contrast < limits.min_contrast and lesion.clarity < limits.sure_clarity
     return ("no_lesion",) if faint or not clear else ()

@@ -39,6 +39,8 @@ class Lesion(NamedTuple):
     clarity: float
     #: How far its core runs along the frame or the lens's rim, against its size.
     cut: float
+    #: How far its middle is from the picture's, across or down, as a share of the side.
+    offset: float
     #: The weight of the second of two separate spots, against the first's. 0 if there is one.
     company: float
     #: The longest straight seam between two pictures, as a share of the side.
@@ -65,6 +67,7 @@ def find_lesion(small: Pixels) -> Lesion:
         skin=int(skin[6]),
         clarity=float(relief.flat[seed] / (9 * 625)),
         cut=int(np.count_nonzero(core & rim)) / math.sqrt(np.count_nonzero(core)),
+        offset=max(abs(float(axis[whole].mean())) for axis in (_X, _Y)) / (2 * GRID),
         company=max(_company(depth, rim, outline) for outline in OUTLINES),
         seam=max(_seam(smooth), _seam(cv2.transpose(smooth))),
     )

@@ -7,18 +7,23 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import onnx
 import pytest
 from filelock import FileLock
 from msgspec.structs import replace
 from PIL import Image
 
+from benchmarks import alterations
 from benchmarks.alterations import SPOILERS
 from dermtriage.runtime import Classifier
-from dermtriage.runtime.metadata import Site
+from dermtriage.runtime.metadata import Preprocessing, Site
 from dermtriage.runtime.model import load_model, seal
-from dermtriage.runtime.prepare.guards import Guards, measure
+from dermtriage.runtime.prepare.guards import FITTED, Guards, measure
+from dermtriage.runtime.prepare.lesion import find_lesion
+from dermtriage.runtime.prepare.preprocess import prepare
 from dermtriage.runtime.read.images import read_image
 from tests.runtime.pictures import through_lens
+from tests.runtime.spots import skin_with
 from tests.toy import CALIBRATION, COLOURS, toy_image, toy_model
 
 ROOT = Path(__file__).parents[2]
@@ -87,12 +92,13 @@ def test_accept_and_each_reason_to_refer(agreed):
     assert "unfamiliar_image" in strange
 
 
-def test_each_reason_to_retake(agreed):
-    frame = toy_image("NV", shape=(450, 600))
+@pytest.mark.parametrize("guards", [Guards(), FITTED], ids=["format 1", "format 2"])
+def test_each_reason_to_retake(agreed, guards):
+    frame = toy_image((140, 85, 60), shape=(450, 600))
     pictures = [spoil(frame, np.random.default_rng(0)) for _, spoil in SPOILERS]
     # OpenCV enlarges the thumbnail in fixed point, which moves its levels a little.
     answers = [
-        agreed(toy_model(), [each], 2e-3 if each.shape == frame.shape else 0.2)[0]
+        agreed(toy_model(guards=guards), [each], 2e-3 if each.shape == frame.shape else 0.2)[0]
         for each in pictures
     ]
     assert [answer[:2] for answer in answers] == [("retake", reason) for reason, _ in SPOILERS]
@@ -117,6 +123,63 @@ def test_the_guards_measure_alike_to_nine_digits(agreed):
     assert faults() == ()
     assert faults("min_brightness", "max_white") == ("too_dark", "overexposed")
     assert faults(*list(limits)[2:]) == ("greyscale", "blurred", "no_lesion")
+
+
+@pytest.mark.parametrize(
+    ("limit", "spots", "reason"),
+    [
+        ("min_clarity", [(300, 225, 90)], "no_lesion"),
+        ("max_cut", [(330, 50, 110)], "lesion_off_frame"),
+        ("max_offset", [(400, 200, 60)], "lesion_off_frame"),
+        ("max_company", [(200, 200, 70), (420, 260, 50)], "several_lesions"),
+        ("max_seam", [(400, 200, 60)], "several_lesions"),
+    ],
+)
+def test_the_lesion_is_measured_alike_to_nine_digits(agreed, limit, spots, reason):
+    rng = np.random.default_rng(0)
+    frame = alterations.lens_ring(alterations.hair(skin_with(*spots), rng), rng)
+    picture = prepare(frame, Preprocessing())
+    lesion = find_lesion(cv2.resize(picture, (112, 112), interpolation=cv2.INTER_AREA))
+    value = getattr(lesion, limit[4:]) + (limit == "max_seam") * lesion.offset / 2
+    found = set()
+    for bound in (value * (1 - 1e-9), value * (1 + 1e-9)):
+        guards = replace(FITTED, lesion=replace(FITTED.lesion, **{limit: bound}))
+        found.add(reason in agreed(toy_model(guards=guards), [picture])[0])
+    assert found == {True, False}
+
+
+def test_framing_turns_only_an_accept_into_a_retake(agreed):
+    pictures = [toy_image(name)[60:164, 60:] for name in ("NV", "MEL")]
+    pictures = [cv2.resize(each, (224, 224), interpolation=cv2.INTER_NEAREST) for each in pictures]
+    assert agreed(toy_model(guards=FITTED), pictures) == [
+        ("retake", "lesion_off_frame"),
+        ("refer", "suspected_malignancy", "lesion_off_frame"),
+    ]
+
+
+def test_format_2_guards_on_real_pictures_and_their_alterations(agreed, data):
+    rng = np.random.default_rng(0)
+    frames = [alterations.as_frame(path, 320) for path in sorted(data.glob("isic2017/*.jpg"))[:40]]
+    ways = [*alterations.ALTERATIONS, *(spoil for _, spoil in SPOILERS)]
+    frames += [alter(frame, rng) for alter, frame in zip(ways, frames, strict=False)]
+    frames += [join(frames[0], rng, frames[:9]) for join in alterations.COMPANY]
+    answers = agreed(toy_model(guards=FITTED), [prepare(each, Preprocessing()) for each in frames])
+    assert {"lesion_off_frame", "several_lesions", "overexposed"} <= set().union(*answers)
+
+
+def test_a_photograph_is_a_retake_that_keeps_a_suspected_malignancy(agreed):
+    model = toy_model(calibration=replace(CALIBRATION, photograph_threshold=15))
+    proto = model.proto()
+    proto.graph.node.append(onnx.helper.make_node("Identity", ["distance"], ["photograph"]))
+    proto.graph.output.append(onnx.helper.make_tensor_value_info("photograph", 1, [1]))
+    pictures = [
+        toy_image(np.add(COLOURS[n], by)) for n, by in (("NV", 0), ("NV", -12), ("MEL", -12))
+    ]
+    assert agreed(seal(proto, model.metadata), pictures) == [
+        ("accept",),
+        ("retake", "no_dermatoscope"),
+        ("retake", "no_dermatoscope", "suspected_malignancy"),
+    ]
 
 
 def test_other_classes_passes_seed_and_rate(agreed):

@@ -8,6 +8,7 @@ from dermtriage.runtime.metadata import Preprocessing
 from dermtriage.runtime.prepare.guards import FITTED, Guards, faults, measure
 from dermtriage.runtime.prepare.preprocess import inspect
 from tests.runtime.pictures import frame, through_lens
+from tests.runtime.spots import skin_with
 from tests.toy import toy_image
 
 both_formats = pytest.mark.parametrize("guards", [Guards(), FITTED], ids=["format 1", "format 2"])
@@ -15,15 +16,6 @@ both_formats = pytest.mark.parametrize("guards", [Guards(), FITTED], ids=["forma
 
 def look(source, guards=FITTED):
     return inspect(source, Preprocessing(), guards)
-
-
-def skin_with(*spots, skin=(215, 165, 150), colour=(140, 85, 60)):
-    """A 4:3 frame with a spot at each (x, y, radius)."""
-    pixels = np.full((450, 600, 3), skin, np.uint8)
-    for x, y, radius in spots:
-        cv2.circle(pixels, (x, y), radius, colour, -1)
-    grain = np.random.default_rng(0).normal(0, 6, (150, 200, 1)).repeat(3, 0).repeat(3, 1)
-    return (pixels + grain).clip(0, 255).astype(np.uint8)
 
 
 @both_formats
@@ -59,6 +51,7 @@ def test_a_small_sharp_lesion_on_smooth_skin_is_not_blurred():
         ([(300, 225, 120), (500, 100, 8)], ()),
         ([(560, 225, 150)], ("lesion_off_frame",)),
         ([(300, 20, 120)], ("lesion_off_frame",)),
+        ([(530, 225, 45)], ("lesion_off_frame",)),
         ([(300, 225, 280)], ("lesion_off_frame",)),
         ([(200, 225, 70), (420, 225, 60)], ("several_lesions",)),
         ([(300, 225, 100), (510, 90, 45)], ("several_lesions",)),
