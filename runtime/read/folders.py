@@ -56,8 +56,10 @@ def _is_picture(path: Path, dicom_only: bool) -> bool:
         return True
     if suffix in _UNFINISHED or not _is_dicom(path):
         return suffix in DICOM_SUFFIXES
-    from dermtriage.runtime.read.dicom import holds_no_picture
-
+    try:
+        from dermtriage.runtime.read.dicom import holds_no_picture
+    except ModuleNotFoundError:  # Reading it will say so.
+        return True
     with quiet():
         return not holds_no_picture(path)
 

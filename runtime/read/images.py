@@ -136,8 +136,10 @@ def _open(file: IO[bytes]) -> Image.Image:
     head = file.read(132)
     file.seek(0)
     if head[128:] == b"DICM":
-        from dermtriage.runtime.read.dicom import open_dicom
-
+        try:
+            from dermtriage.runtime.read.dicom import open_dicom
+        except ModuleNotFoundError as error:  # Firmware may leave it out.
+            raise ImageError("reading DICOM needs the package pydicom") from error
         return open_dicom(file, check_size)
     if head[4:8] == b"ftyp" and head[8:12] in _HEIF_BRANDS:
         return _heic(file)

@@ -1,5 +1,6 @@
 import io
 import struct
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -219,3 +220,9 @@ def test_a_stream_larger_than_its_header_says_is_refused_unread():
 def test_a_syntax_with_no_decoder_is_named_in_one_sentence():
     with pytest.raises(ImageError, match=r"no decoder is installed for 8-bit MPEG2.*uncompressed$"):
         read_image(wrapped(b"film", uid.MPEG2MPML))
+
+
+def test_without_pydicom_a_dicom_file_says_what_it_needs(monkeypatch):
+    monkeypatch.setitem(sys.modules, "dermtriage.runtime.read.dicom", None)
+    with pytest.raises(ImageError, match="needs the package pydicom"):
+        read_image(written(dataset(PIXELS)))
