@@ -30,7 +30,7 @@ def run(arguments: argparse.Namespace) -> None:
     with requires("gui"):
         from dermtriage.records import Capture, Lesion, Patient
         from dermtriage.records.exchange.dicom import write_dicom
-        from dermtriage.records.model import cases, wording
+        from dermtriage.records.model import care, cases, wording
         from dermtriage.records.storage import pictures
         from dermtriage.records.storage.origin import read_origin
 
@@ -49,4 +49,6 @@ def run(arguments: argparse.Namespace) -> None:
     capture = Capture(0, taken_at, now, assessment, classes, lesion, mm_per_pixel=scale)
     print(*write_dicom(capture, content, arguments.out), sep="\n")
     print(f"{assessment.status}:", wording.STATUSES[assessment.status], *wording.reasons(capture))
+    if (standing := care.standing_of(capture)).status != assessment.status:
+        print(f"Until a clinician decides, the lesion's status is: {standing.status}.")
     print(f"Tracking UID, for the lesion's next visit: {lesion.tracking_uid}\n{NOTICE}")

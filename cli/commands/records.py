@@ -4,6 +4,7 @@ import argparse
 import json
 import sys
 import textwrap
+import unicodedata
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from datetime import date
@@ -125,9 +126,13 @@ def open_records(
 
 
 def print_table(header: tuple[str, ...], rows: list[tuple[str, ...]]) -> None:
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    def width(cell: str) -> int:
+        return len(cell) + sum(unicodedata.east_asian_width(each) in ("W", "F") for each in cell)
+
+    widths = [max(map(width, column)) for column in zip(header, *rows, strict=True)]
     for row in (header, *rows):
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
+        cells = (cell + " " * (full - width(cell)) for cell, full in zip(row, widths, strict=True))
+        print("  ".join(cells).rstrip())
 
 
 def _warn(message: str) -> None:

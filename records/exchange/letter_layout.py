@@ -78,7 +78,7 @@ class Layout:
             (495, 52, "Sex", sex),
         ):
             self._page.text(Box(x, y + 3, width, 12), label, 7.5, GREY)
-            shown = str(value or "Not given")
+            shown = f"{ENGLISH}{value or 'Not given'}"
             self._page.text(Box(x, y + 14, width, 19), shown, 10.5, bold=bool(value))
         self._y += 42
 

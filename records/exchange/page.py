@@ -181,9 +181,11 @@ def _directed(paragraph: str) -> tuple[str, Qt.LayoutDirection]:
     A paragraph that begins with a left-to-right mark is English whatever it holds. There, each
     Arabic or Hebrew stretch is closed by such a mark, or it would draw in the numbers after it.
     """
+    english = paragraph.startswith("\u200e")
+    paragraph = paragraph.removeprefix("\u200e")
     sides = {"L": "L", "R": "R", "AL": "R", "NSM": "m"}
     kinds = "".join(sides.get(unicodedata.bidirectional(each), " ") for each in paragraph)
-    if kinds.count("R") > kinds.count("L") and not paragraph.startswith("\u200e"):
+    if kinds.count("R") > kinds.count("L") and not english:
         return paragraph, Qt.LayoutDirection.RightToLeft
     for stretch in reversed(list(re.finditer("R([^L]*R)?m*", kinds))):
         paragraph = f"{paragraph[: stretch.end()]}\u200e{paragraph[stretch.end() :]}"

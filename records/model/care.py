@@ -71,7 +71,9 @@ def on_checklist(timeline: Timeline, checklist: Checklist, intervals: Intervals)
 def needs_reason(timeline: Timeline, action: Action, today: date) -> bool:
     """Whether a plan is less cautious than the model, the checklist or an earlier plan."""
     if action == "refer_routine":
-        return any(g.urgency == "urgent" and g.source != "model" for g in timeline.open_grounds)
+        # The model only refers: how urgently is the clinician's to say, at that visit.
+        own = [each for each in _of_this_visit(timeline, today) if each.source == "model"]
+        return any(g.urgency == "urgent" and g not in own for g in timeline.open_grounds)
     if action in ("reassure", "review"):
         now = standing(timeline, today)
         biopsy = now.plan is not None and now.plan.action == "biopsy"

@@ -166,6 +166,10 @@ def lesion(lesion: Lesion) -> str:
     return f"Lesion {lesion.number}: {lesion.place}"
 
 
+def picture(capture: Capture) -> str:
+    return f"Picture of {capture.taken_at:%Y-%m-%d %H:%M}"
+
+
 def position(lesion: Lesion) -> str:
     """Its pin and its mark, for the history."""
     pin, mark = lesion.pin, lesion.mark

@@ -2,11 +2,13 @@
 
 import shutil
 from pathlib import Path
+from sqlite3 import Connection
 
 from dermtriage.records.errors import RecordsError
-from dermtriage.records.model.cases import Patient
+from dermtriage.records.model.cases import Patient, now
 from dermtriage.records.storage import erasure, rows
-from dermtriage.records.storage.database import RECORDS, Database, explained
+from dermtriage.records.storage.database import RECORDS, Database
+from dermtriage.records.storage.edit import Edit
 from dermtriage.runtime import InputError
 from dermtriage.runtime.files import sync_folder
 
@@ -38,12 +40,12 @@ def erase_everywhere(folder: Path, database: Database, patient_id: str) -> int:
     """Returns how many captures the present records had. They come last, so a kill hides nobody."""
     with database.read() as db:
         present = rows.find_patient(db, patient_id)
-    with explained(folder):
-        shutil.rmtree(folder / STAGED, ignore_errors=True)
+        uids = _uids(db, present) if present else []
+    shutil.rmtree(folder / STAGED, ignore_errors=True)
     found, unreadable = False, []
     for root in replaced(folder):
         try:
-            found |= _erase_from(Database(root), patient_id, present)
+            found |= _erase_from(Database(root), present or Patient(patient_id), uids)
         except RecordsError:
             unreadable.append(str(root))
     if not (present or found or unreadable):
@@ -57,15 +59,29 @@ def erase_everywhere(folder: Path, database: Database, patient_id: str) -> int:
     return count
 
 
-def _erase_from(database: Database, patient_id: str, present: Patient | None) -> bool:
-    """There, they may still have an id that has been corrected since."""
+def _uids(db: Connection, patient: Patient) -> list[str]:
+    """Their own, those of the patients who were merged into them, and their captures'."""
+    query = f"""SELECT old_patient FROM changes WHERE patient = ? AND field = 'merged'
+        UNION SELECT uid FROM contents JOIN captures USING (capture) WHERE {rows.OF_PATIENT}"""
+    return [patient.uid, *(uid for (uid,) in db.execute(query, [rows.number(db, patient)] * 2))]
+
+
+def _erase_from(database: Database, patient: Patient, uids: list[str]) -> bool:
+    """There, they may have an id that has been corrected since, and captures filed elsewhere."""
+    among, values = "IN (SELECT value FROM json_each(?))", [rows.encode(uids)]
+    with database.write() as db:
+        found = db.execute(f"SELECT * FROM patients WHERE patient_uid {among}", values)
+        same = list(map(rows.to_patient, found))
+        by_id = rows.find_patient(db, patient.id)
+        if by_id and by_id not in same and not patient.clash(by_id):
+            same.append(by_id)
+        edit = Edit(db, now())
+        where = f"capture IN (SELECT capture FROM contents WHERE uid {among})"
+        for capture in rows.captures(db, where, *values):
+            edit.delete(capture)
+            erasure.schedule(db)
+        edit.settle()
+    for each in same:
+        erasure.erase_patient(database, each)
     erasure.finish(database)
-    with database.read() as db:
-        query = "SELECT * FROM patients WHERE patient_uid = ?"
-        same = list(map(rows.to_patient, db.execute(query, [present and present.uid])))
-        by_id = rows.find_patient(db, patient_id)
-    if by_id and by_id not in same and not (present and present.clash(by_id)):
-        same.append(by_id)
-    for patient in same:
-        erasure.erase_patient(database, patient)
     return bool(same)

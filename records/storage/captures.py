@@ -176,13 +176,7 @@ class Captures(Base):
     def delete_capture(self, capture_id: int) -> None:
         """Erase one capture, with its image and history. Its lesion keeps what was entered."""
         with self.edit() as edit:
-            capture = edit.capture(capture_id)
-            if lesion := capture.lesion:
-                edit.db.execute("UPDATE entries SET capture = NULL WHERE capture = ?", [capture_id])
-                taken = f"Picture of {capture.taken_at:%Y-%m-%d %H:%M}"
-                edit.log("deleted", taken, "", lesion=lesion.id)
-                edit.touched.add(lesion.id)
-            edit.db.execute("DELETE FROM captures WHERE capture = ?", [capture_id])
+            edit.delete(edit.capture(capture_id))
             erasure.schedule(edit.db)
         erasure.finish(self.database)
 

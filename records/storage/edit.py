@@ -65,6 +65,14 @@ class Edit:
         self.log("note", old.note, new.note, capture=old.id)
         return new
 
+    def delete(self, capture: Capture) -> None:
+        """Its lesion keeps what was entered for it. The caller schedules the erasure."""
+        if lesion := capture.lesion:
+            self.db.execute("UPDATE entries SET capture = NULL WHERE capture = ?", [capture.id])
+            self.log("deleted", wording.picture(capture), "", lesion=lesion.id)
+            self.touched.add(lesion.id)
+        self.db.execute("DELETE FROM captures WHERE capture = ?", [capture.id])
+
     def enter(self, subject: int, entries: Iterable[Entry]) -> None:
         """Add the entries that have no id, and rewrite the others."""
         self.touched.add(subject)

@@ -96,7 +96,7 @@ def move_captures(
             edit.db.execute("DELETE FROM standings WHERE subject = ?", [old])
         if lesion is None:
             edit.db.execute("UPDATE outbox SET queued_at = NULL WHERE capture = ?", [capture.id])
-        picture = f"Picture of {capture.taken_at:%Y-%m-%d %H:%M}"
+        picture = wording.picture(capture)
         before, after = (f"{picture}: {_whose(each)}" for each in (capture.lesion, lesion))
         for subject in (old, new):
             edit.log("moved", before, after, (capture.patient, moved.patient), lesion=subject)

@@ -81,7 +81,7 @@ class Patients(Base):
                 db.execute(f"UPDATE changes SET {side} = ? WHERE {side} = ?", [kept.uid, gone.uid])
             _rename_in_inbox(edit, gone, kept)
             db.execute("DELETE FROM patients WHERE patient = ?", [old])
-            names = (kept, kept)  # Both are theirs now.
+            names = (gone, kept)  # By this, an erasure finds them in records that are set aside.
             edit.log("merged", wording.patient(gone), wording.patient(kept), names, patient=new)
             return kept
 

@@ -7,6 +7,7 @@ A subject is whatever has a standing: a lesion's id, or minus the id of a captur
 """
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import date, datetime
@@ -103,7 +104,14 @@ def captures(
         LEFT JOIN lesions USING (lesion) LEFT JOIN patients USING (patient)
         LEFT JOIN standings ON subject = coalesce(lesion, -capture)
         ORDER BY capture DESC"""
-    return [_to_capture(row, today) for row in db.execute(query, [*values, bounded(limit)])]
+    found = db.execute(query, [*values, bounded(limit)]).fetchall()
+    # What a lesion's captures share is decoded once.
+    subjects = {row["lesion"] or -row["capture"]: row for row in found}
+    shared = {
+        subject: (row["lesion"] and to_lesion(row), row["standing"] and to_standing(row, today))
+        for subject, row in subjects.items()
+    }
+    return [_to_capture(row, *shared[row["lesion"] or -row["capture"]]) for row in found]
 
 
 def capture(db: Connection, capture_id: int, today: date | None = None) -> Capture:
@@ -139,8 +147,10 @@ def save_entry(db: Connection, subject: int, entry: Entry) -> int:
 
 def matching(column: str, query: str) -> tuple[str, Sequence[str]]:
     """The condition that every word of the query is in the column, and its values."""
-    terms = text.terms(query)
-    return " AND ".join([f"instr({column}, ?)"] * len(terms)) or "1", terms
+    # GLOB scans several times as fast as `instr`, and a long word rules out the most rows.
+    terms = sorted(text.terms(query), key=len, reverse=True)
+    patterns = ["*" + re.sub(r"[*?[]", r"[\g<0>]", term) + "*" for term in terms]
+    return " AND ".join([f"{column} GLOB ?"] * len(terms)) or "1", patterns
 
 
 def save(db: Connection, capture: Capture) -> int:
@@ -217,7 +227,7 @@ def to_standing(row: Row, today: date | None = None) -> Standing:
     return replace(_STANDING.decode(row["standing"]), today=today or date.today())
 
 
-def _to_capture(row: Row, today: date | None) -> Capture:
+def _to_capture(row: Row, lesion: Lesion | None, standing: Standing | None) -> Capture:
     delivery: Delivery | None = None
     if row["queued_at"]:
         delivery = "queued"
@@ -229,7 +239,7 @@ def _to_capture(row: Row, today: date | None) -> Capture:
         changed_at=datetime.fromisoformat(row["changed_at"]),
         assessment=Assessment.from_dict(json.loads(row["assessment"])),
         names=json.loads(row["names"]),
-        lesion=to_lesion(row) if row["lesion"] else None,
+        lesion=lesion,
         decision=row["decision"],
         note=row["note"],
         pathology=_PATHOLOGY.decode(row["pathology"]),
@@ -240,7 +250,7 @@ def _to_capture(row: Row, today: date | None) -> Capture:
         by=row["author"],
         mm_per_pixel=row["mm_per_pixel"],
         held=_HELD.decode(row["held"]),
-        standing=to_standing(row, today) if row["standing"] else None,
+        standing=standing,
     )
 
 

@@ -196,3 +196,18 @@ def test_a_deleted_patient_leaves_the_records_that_a_restore_set_aside(records, 
         with pytest.raises(RecordsError, match=f"may remain in .*{aside.name}"):
             restored.delete_patient("P1")
         assert restored.patient("P1") is None
+
+
+def test_what_was_merged_or_moved_to_a_deleted_patient_leaves_those_records_too(records, backup):
+    add_lesion(records, "TWIN", "Goneril")
+    stray = add_capture(records, add_lesion(records, "STAYS"), MALIGNANT)
+    back_up(records, backup)
+    records.close()
+    aside = restore(backup, records.folder)
+    with Records(records.folder) as restored:
+        restored.merge_patients("TWIN", TEXTS[0])
+        restored.assign(stray.id, 1)
+        restored.delete_patient(TEXTS[0])
+    left = stored_bytes(records.folder)
+    assert not any(trace in left for trace in (b"Goneril", picture(MALIGNANT)))
+    assert b"STAYS" in stored_bytes(aside)

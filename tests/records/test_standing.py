@@ -182,6 +182,14 @@ def test_the_clinician_sets_the_urgency_and_the_clinic_its_intervals(records, le
         records.add_plan(lesion.id, "refer_routine")
 
 
+def test_an_earlier_urgent_referral_is_eased_only_with_a_reason(records, lesion):
+    add_capture(records, lesion, MALIGNANT)
+    travel(records, 30)
+    add_capture(records, lesion)
+    with pytest.raises(InputError, match="give a reason"):
+        records.add_plan(lesion.id, "refer_routine")
+
+
 def test_a_biopsy_waits_for_its_histology_and_a_cancer_for_a_plan(records, lesion):
     add_capture(records, lesion, MALIGNANT)
     assert records.add_plan(lesion.id, "biopsy").due == (Due("histology", date(2025, 3, 29)),)

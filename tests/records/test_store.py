@@ -162,6 +162,7 @@ def test_search_needs_every_word_in_any_case_and_pages(records):
     for query in ("太郎", "melanoma back", "suspected"):
         assert ids(records.search(query)) == [other.id], query
     assert records.search("zoe back") == records.search("z_e") == []
+    assert records.search("z?e") == records.search("*") == records.search("[z]") == []
     assert ids(records.search(limit=1)) == [other.id]
     assert ids(records.search(before=other.id)) == [zoe.id]
     assert [patient.id for patient in records.patients("mull")] == ["AB-17"]
