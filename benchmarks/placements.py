@@ -33,7 +33,9 @@ def placed(model: Model, placement: str) -> tuple[Model, Model]:
     """The model with its dropout moved: as it is, and in INT8."""
     checkpoint, size = restore(model), model.metadata.preprocessing.size
     recipe = checkpoint.header.recipe
-    checkpoint.header.recipe = replace(recipe, network=replace(recipe.network, placement=placement))
+    checkpoint.header.recipe = replace(
+        recipe, network=replace(recipe.network, placement=placement, sampled=None)
+    )
     network = checkpoint.network()
     sites = find_sites(network, size)
     metadata = replace(model.metadata, placement=placement, sites=sites)

@@ -7,15 +7,23 @@ from onnx import TensorProto
 from dermtriage.export.encoders import ENCODERS
 from dermtriage.export.familiarity import Whitening, write_distance
 from dermtriage.export.graph import Graph, array
+from dermtriage.export.photographs import Detector, write_detector
+from dermtriage.train.networks import light
 from dermtriage.train.networks.base import IMAGENET_MEAN, IMAGENET_STD
 
 
 def convert(
-    graph: Graph, architecture: str, size: int, whitening: Whitening | None
+    graph: Graph,
+    architecture: str,
+    size: int,
+    whitening: Whitening | None,
+    detector: Detector | None = None,
 ) -> onnx.ModelProto:
     """With no whitening yet, the graph gives the `features` to fit it on, and no `distance`."""
     mean, std = (np.reshape(values, (3, 1, 1)) for values in (IMAGENET_MEAN, IMAGENET_STD))
     x = graph.op("Transpose", graph.op("Cast", "image", to=TensorProto.FLOAT), perm=[0, 3, 1, 2])
+    if graph.network.constancy:
+        x = _write_light(graph, x)
     x = graph.op(
         "Mul", graph.op("Sub", x, graph.constant(255 * mean)), graph.constant(1 / 255 / std)
     )
@@ -30,7 +38,23 @@ def convert(
     if whitening is None:
         return graph.model(size, {**outputs, "features": (1, "F")})
     write_distance(graph, features, whitening)
+    if detector:
+        write_detector(graph, features, detector)
+        outputs["photograph"] = (1,)
     return graph.model(size, {**outputs, "distance": (1,)})
+
+
+def _write_light(graph: Graph, x: str) -> str:
+    """`relight`, for levels up to 255. A dark picture's sixth powers are too small for FP16."""
+    graph.scope = "fp32/"
+    scaled = graph.op("Mul", x, graph.constant(1 / 255))
+    square = graph.op("Mul", scaled, scaled)
+    mean = graph.op("GlobalAveragePool", graph.op("Mul", graph.op("Mul", square, square), square))
+    floored = graph.op("Add", mean, graph.constant(light.FLOOR))
+    inverse = graph.op("Pow", floored, graph.constant(-1 / light.POWER))
+    gains = graph.op("Mul", inverse, graph.constant(np.reshape(light.USUAL_LIGHT, (3, 1, 1))))
+    graph.scope = ""
+    return graph.op("Mul", x, gains)
 
 
 def _write_head(graph: Graph, x: str, side: int) -> None:

@@ -8,7 +8,8 @@ import numpy as np
 
 from dermtriage.export.graph import Graph
 from dermtriage.runtime.types import Floats, Pixels
-from dermtriage.train.augment import augment, compress
+from dermtriage.train.artefacts import compress
+from dermtriage.train.augment import augment
 from dermtriage.train.recipe import Augmentation
 
 #: Principal directions with a variance of their own. All the others share one.

@@ -32,7 +32,8 @@ def fidelity(full: tuple[Scores, Metadata], lower: tuple[Scores, Metadata]) -> F
     """Compare two models' scores for the same images, each under its own thresholds."""
     accuracies, statuses = [], []
     for scores, metadata in (full, lower):
-        accuracies.append(np.mean(scores.samples(metadata).mean(1).argmax(1) == scores.labels))
+        right = scores.samples(metadata).mean(1).argmax(1) == scores.labels
+        accuracies.append(np.mean(right[scores.labels >= 0]))
         statuses.append(np.array([status for status, _ in scores.decisions(metadata)]))
     agreement = np.mean(statuses[0] == statuses[1])
     return Fidelity(float(accuracies[0]), float(accuracies[1]), float(agreement))

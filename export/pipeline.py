@@ -1,8 +1,8 @@
 """From a checkpoint to a verified, calibrated model."""
 
 import logging
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 import msgspec
 import numpy as np
@@ -11,11 +11,14 @@ from msgspec.structs import replace
 
 from dermtriage.evaluation import calibration
 from dermtriage.evaluation.labels import Example
-from dermtriage.evaluation.scores import Scores, encode_for, score
+from dermtriage.evaluation.scores import Scores, score
+from dermtriage.evaluation.truth import truth_for
 from dermtriage.export.convert import convert
-from dermtriage.export.familiarity import familiar_features, fit_whitening
+from dermtriage.export.encoders import ENCODERS
+from dermtriage.export.familiarity import Whitening, familiar_features, fit_whitening
 from dermtriage.export.fidelity import fidelity
 from dermtriage.export.graph import Graph
+from dermtriage.export.photographs import FEWEST, Detector, fit_detector
 from dermtriage.export.probe import probe
 from dermtriage.export.quantize import QuantizedGraph, fit_quantization
 from dermtriage.export.verify import verify
@@ -23,14 +26,15 @@ from dermtriage.runtime import Classifier, InputError, ModelError
 from dermtriage.runtime.classifier import MAX_PASSES
 from dermtriage.runtime.metadata import Metadata, Preprocessing, Reference, Site
 from dermtriage.runtime.model import Model, seal
-from dermtriage.runtime.prepare.guards import Guards
+from dermtriage.runtime.prepare.guards import FITTED
 from dermtriage.runtime.prepare.preprocess import prepare
 from dermtriage.runtime.run.reference import reference_image
 from dermtriage.runtime.types import Floats, Pixels
 from dermtriage.train.checkpoint import Checkpoint, Header
-from dermtriage.train.data import divide
+from dermtriage.train.data import digest, divide, lesions
+from dermtriage.train.networks import BayesianNetwork
 from dermtriage.train.recipe import Augmentation
-from dermtriage.train.sampling import find_sites
+from dermtriage.train.sampling import find_sites, sampled_sites
 
 NAMES = {
     "MEL": "Melanoma",
@@ -56,49 +60,93 @@ def export_model(
     backend: str = "cpu",
 ) -> Model:
     """Fit the feature distance on up to `images` training images, and the rest on validation."""
+    *_, model = export_models(checkpoint, examples, precision, passes, seed, images, backend)
+    return model
+
+
+def export_models(
+    checkpoint: Checkpoint,
+    examples: Sequence[Example],
+    precision: str = "fp16",
+    passes: int = 10,
+    seed: int = 0,
+    images: int = 1500,
+    backend: str = "cpu",
+) -> Iterator[Model]:
+    """The FP16 model, and after it, if that is the `precision`, the INT8 one that is held to it."""
+    header, spec, data = (
+        checkpoint.header,
+        checkpoint.header.recipe.network,
+        checkpoint.header.recipe.data,
+    )
     if precision not in ("fp16", "int8"):
         raise InputError(f"precision {precision!r} is not fp16 or int8")
     if not (1 <= passes <= MAX_PASSES and 0 <= seed < 2**64):
         raise InputError(f"passes must be from 1 to {MAX_PASSES}, and the seed from 0 to 2^64 - 1")
-    header, network = checkpoint.header, checkpoint.network()
-    training, validation = divide(examples, header.recipe.data.validation)
-    metadata = _describe(header, find_sites(network, header.recipe.network.size), passes, seed)
-    encode_for(metadata, validation)  # An unknown label is named before the slow part.
-    chosen = np.random.default_rng(0).permutation(len(training))[:images]
-    pixels = [prepare(training[index].path, metadata.preprocessing) for index in chosen]
-
-    build = partial(_build, pixels=pixels, augmentation=header.recipe.augmentation)
-    model = build(partial(Graph, network, metadata.sites), metadata)
+    if spec.architecture not in ENCODERS:
+        raise InputError(f"a {spec.architecture} is not exported: name it as a run's loss.teacher")
+    network = checkpoint.network()
+    training, validation = divide(examples, data.validation, data.watched)
+    sites = tuple(s for s in find_sites(network, spec.size) if s.name in sampled_sites(spec))
+    metadata = _describe(header, sites, passes, seed)
+    truth_for(metadata, validation)  # An unknown label is named before the slow part.
+    own = digest(examples) == header.data
+    if not own:
+        log.warning(
+            "These are not the run's own images, labels and splits, so it may have trained on the "
+            "images that calibrate it. The file promises no sensitivity, and may accept more "
+            "melanomas: run `calibrate` on images that it has never seen."
+        )
+    pixels, photographs = (
+        [prepare(example.path, metadata.preprocessing) for example in _evenly(part, count)]
+        for part, count in (
+            (lesions(training), images),
+            ([example for example in training if example.photograph], images // 3),
+        )
+    )
+    fitted = _fit_features(network, metadata, header.recipe.augmentation, pixels, photographs)
+    model = _build(Graph(network, sites), metadata, *fitted)
     verify(model, network, pixels[:3])
-    model, scores = _calibrate(model, validation, backend if precision == "fp16" else "cpu")
+    model, scores = _calibrate(model, validation, backend if precision == "fp16" else "cpu", own)
+    yield model
     if precision == "int8":
         full = scores, model.metadata
-        fitted = fit_quantization(network, metadata, pixels)
-        metadata = replace(metadata, precision="int8")
-        model = build(partial(QuantizedGraph, network, metadata.sites, fitted), metadata)
-        model, scores = _calibrate(model, validation, backend)
+        graph = QuantizedGraph(network, sites, fit_quantization(network, metadata, pixels))
+        model = _build(graph, replace(metadata, precision="int8"), *fitted)
+        model, scores = _calibrate(model, validation, backend, own)
         found = fidelity(full, (scores, model.metadata))
         if not found.acceptable:
-            raise ModelError(f"INT8 is not faithful enough, with {found}; nothing was written")
+            raise ModelError(f"INT8 is not faithful enough, with {found}; it was not written")
         log.warning("INT8 has %s.", found)
+        yield model
     if model.metadata.calibration.bound:
         for caution in calibration.cautions(validation):
             log.warning(caution)
-    return model
+
+
+def _evenly(examples: Sequence[Example], count: int) -> list[Example]:
+    """Up to `count`, from each source in turn, so that a small one is as familiar as a large."""
+    rng, taken = np.random.default_rng(0), Counter[str]()
+    turns = {}
+    for index in rng.permutation(len(examples)).tolist():
+        source = examples[index].attributes.get("source", "")
+        turns[index], taken[source] = taken[source], taken[source] + 1
+    chosen = sorted(turns, key=turns.__getitem__)[:count]
+    return [examples[chosen[place]] for place in rng.permutation(len(chosen))]
 
 
 def _describe(header: Header, sites: tuple[Site, ...], passes: int, seed: int) -> Metadata:
-    spec = header.recipe.network
+    spec, names = header.recipe.network, NAMES | header.recipe.data.names
     return Metadata(
         architecture=spec.architecture,
-        placement=spec.placement,
+        placement=spec.sampled or spec.placement,
         classes=tuple(header.classes),
         gathers={name: labels for name, labels in header.classes.items() if labels},
-        names={name: NAMES[name] for name in header.classes if name in NAMES},
+        names={name: names[name] for name in header.classes if name in names},
         malignant=header.malignant,
         critical=header.critical,
         preprocessing=Preprocessing(size=spec.size, resize=spec.resize),
-        guards=Guards(),
+        guards=FITTED,
         sites=sites,
         passes=passes if sites else 1,
         seed=seed,
@@ -109,29 +157,44 @@ def _describe(header: Header, sites: tuple[Site, ...], passes: int, seed: int) -
     )
 
 
-def _build(
-    new_graph: Callable[[], Graph],
+def _fit_features(
+    network: BayesianNetwork,
     metadata: Metadata,
-    pixels: Sequence[Pixels],
     augmentation: Augmentation,
-) -> Model:
-    """The graph, with its feature distance fitted and its known answers, and no thresholds yet."""
-    architecture, size = metadata.architecture, metadata.preprocessing.size
-    draft = convert(new_graph(), architecture, size, None)
+    pixels: Sequence[Pixels],
+    photographs: Sequence[Pixels],
+) -> tuple[Whitening, Detector | None]:
+    graph = Graph(network, metadata.sites)
+    draft = convert(graph, metadata.architecture, metadata.preprocessing.size, None)
 
     def measure(views: Sequence[Pixels]) -> Floats:
         return np.concatenate([each for (each,) in probe(draft, ["features"], views, metadata)])
 
-    features = familiar_features(measure, pixels, augmentation)
-    proto = convert(new_graph(), architecture, size, fit_whitening(features))
+    features, detector = familiar_features(measure, pixels, augmentation), None
+    if len(photographs) >= FEWEST:
+        detector = fit_detector(features, familiar_features(measure, photographs, augmentation))
+    elif photographs:
+        log.warning("Under %d training photographs are too few to learn from.", FEWEST)
+    return fit_whitening(features), detector
+
+
+def _build(
+    graph: Graph, metadata: Metadata, whitening: Whitening, detector: Detector | None
+) -> Model:
+    """The whole graph with its known answers, and no thresholds yet."""
+    size = metadata.preprocessing.size
+    proto = convert(graph, metadata.architecture, size, whitening, detector)
     onnx.checker.check_model(proto)
     with Classifier(seal(proto, metadata), "cpu", policy="entropy") as classifier:
         outputs = classifier.run(reference_image(size))
-    reference = Reference(outputs.logits.tolist(), outputs.distance.item())
+    photograph = None if outputs.photograph is None else outputs.photograph.item()
+    reference = Reference(outputs.logits.tolist(), outputs.distance.item(), photograph)
     return seal(proto, replace(metadata, reference=reference))
 
 
-def _calibrate(model: Model, validation: Sequence[Example], backend: str) -> tuple[Model, Scores]:
+def _calibrate(
+    model: Model, validation: Sequence[Example], backend: str, promise: bool
+) -> tuple[Model, Scores]:
     metadata = model.metadata
     with Classifier(model, backend, policy="entropy") as classifier:
         scores = score(classifier, validation, "calibrating")
@@ -139,5 +202,6 @@ def _calibrate(model: Model, validation: Sequence[Example], backend: str) -> tup
         fitted = calibration.fit_sensitivity(scores, metadata, SENSITIVITY, CONFIDENCE).calibration
     except InputError as error:
         log.warning("The policy `safe` accepts nothing until `calibrate` is run: %s.", error)
-        fitted = calibration.fit_uncertainty(scores)
+        fitted = calibration.fit_uncertainty(scores, metadata=metadata)
+    fitted = fitted if promise else replace(fitted, bound=None)
     return seal(model.proto(), replace(metadata, calibration=fitted)), scores

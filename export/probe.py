@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import onnx
+from onnx.utils import Extractor
 from tqdm import tqdm
 
 from dermtriage.runtime.metadata import Metadata
@@ -15,30 +16,13 @@ def probe(
     model: onnx.ModelProto, tensors: Sequence[str], images: Sequence[Pixels], metadata: Metadata
 ) -> Iterator[list[Floats]]:
     """The named tensors for each image, in one pass. Only the nodes that they need are run."""
-    needed, nodes = set(tensors), []
-    for node in reversed(model.graph.node):
-        if needed.intersection(node.output):
-            needed.update(node.input)
-            nodes.append(node)
-    graph = onnx.helper.make_graph(
-        nodes[::-1],
-        "probe",
-        [each for each in model.graph.input if each.name in needed],
-        [
-            onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None)
-            for name in dict.fromkeys(tensors)
-        ],
-        [each for each in model.graph.initializer if each.name in needed],
-    )
-    part = onnx.helper.make_model(
-        graph, opset_imports=model.opset_import, ir_version=model.ir_version
-    )
+    feed = draw_masks(metadata.sites, 1, metadata.seed)
+    extractor = Extractor(onnx.shape_inference.infer_shapes(model))
+    part = extractor.extract_model(["image", *feed], list(dict.fromkeys(tensors)))
     options = onnxruntime.SessionOptions()
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     session = onnxruntime.InferenceSession(
         part.SerializeToString(), options, ["CPUExecutionProvider"]
     )
-    masks = draw_masks(metadata.sites, 1, metadata.seed)
-    feed = {name: mask for name, mask in masks.items() if name in needed}
     for image in tqdm(images, "measuring", unit="image", leave=False, disable=None):
         yield session.run(tensors, {"image": image[None], **feed})

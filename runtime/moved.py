@@ -1,4 +1,4 @@
-"""The modules' released names, such as `runtime.policy`, give the very same modules."""
+"""A moved module's released name, such as `runtime.policy`, gives the very same module."""
 
 import sys
 from collections.abc import Mapping
@@ -7,7 +7,7 @@ from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
-PACKAGE = "dermtriage.runtime."
+#: The runtime's own modules, and the folder that each is now in.
 GROUPS = {
     **dict.fromkeys(("colour", "dicom", "folders", "frames", "images"), "read"),
     **dict.fromkeys(("field", "guards", "preprocess"), "prepare"),
@@ -17,24 +17,31 @@ GROUPS = {
 
 
 class Moved(MetaPathFinder, Loader):
-    def __init__(self, package: str, groups: Mapping[str, str]) -> None:
-        self._package, self._groups = package, groups
+    def __init__(self, names: Mapping[str, str]) -> None:
+        self.names = names
 
     def find_spec(self, name: str, *_: object, **__: object) -> ModuleSpec | None:
-        return ModuleSpec(name, self) if self.present_name(name) else None
+        return ModuleSpec(name, self) if self._present(name) else None
 
     def exec_module(self, module: ModuleType) -> None:
-        sys.modules[module.__name__] = import_module(self.present_name(module.__name__))
+        sys.modules[module.__name__] = import_module(self._present(module.__name__))
 
-    def present_name(self, name: str) -> str:
-        rest = name.removeprefix(self._package)
-        group = self._groups.get(rest.partition(".")[0]) if rest != name else None
-        return f"{self._package}{group}.{rest}" if group else ""
+    def _present(self, name: str) -> str:
+        moved = (old for old in self.names if f"{name}.".startswith(f"{old}."))
+        return next((self.names[old] + name.removeprefix(old) for old in moved), "")
 
 
-def keep_released_names(package: str = PACKAGE, groups: Mapping[str, str] = GROUPS) -> None:
+def keep_names(package: str, moves: Mapping[str, str]) -> None:
     """A finder, and no eager aliases, since a backend must be imported only when it is used."""
-    sys.meta_path.insert(0, finder := Moved(package, groups))
-    for name in groups:
-        if finder.present_name(package + name) in sys.modules:
-            import_module(package + name)  # So that it is an attribute of the package too.
+    names = {f"{package}.{old}": f"{package}.{new}" for old, new in moves.items()}
+    sys.meta_path.insert(0, Moved(names))
+    for old, new in names.items():
+        if new in sys.modules:
+            import_module(old)  # So that it is an attribute of the package too.
+
+
+def keep_released_names(
+    package: str = "dermtriage.runtime", groups: Mapping[str, str] = GROUPS
+) -> None:
+    """For modules that kept their own names, and moved into folders."""
+    keep_names(package.rstrip("."), {name: f"{group}.{name}" for name, group in groups.items()})

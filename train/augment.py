@@ -1,87 +1,85 @@
-"""Random views of a training image: the paper's changes, and those of other clinics' cameras."""
+"""Random views of training images, as other clinics' cameras would show them.
 
-import cv2
+A whole batch is changed at once, on the device that it is on. The random numbers come from NumPy,
+so a seed gives the same views everywhere.
+"""
+
 import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
 
-from dermtriage.runtime.types import Pixels
+from dermtriage.runtime.types import Floats, Pixels
+from dermtriage.train.artefacts import add_artefacts, compress
 from dermtriage.train.recipe import Augmentation
+
+__all__ = ["augment", "compress", "views"]
+
+LUMA = np.array([0.299, 0.587, 0.114])
+#: What turns a colour about the grey axis.
+SWIRL = np.cross(np.eye(3), np.ones(3) / 3**0.5)
 
 
 def augment(image: Pixels, size: int, settings: Augmentation, rng: np.random.Generator) -> Pixels:
-    """A random `size` x `size` view of a square RGB image."""
-    image = _colour(_geometry(image, size, settings, rng), settings, rng)
-    for artefact in (_hair, _ink, _lens_ring, _blur, _jpeg):
-        if rng.random() < settings.artefacts:
-            image = artefact(image, rng)
-    return image
+    """A random `size` x `size` view of one square RGB image, with artefacts."""
+    marked = torch.tensor(add_artefacts(image, settings, rng)[None])
+    return views(marked, size, settings, rng)[0].numpy()
 
 
-def compress(image: Pixels, quality: int) -> Pixels:
-    """The image as a JPEG file would keep it."""
-    _, encoded = cv2.imencode(".jpg", image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])
-    return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB), np.uint8)
+def views(images: Tensor, size: int, settings: Augmentation, rng: np.random.Generator) -> Tensor:
+    """Square uint8 images (N, side, side, 3) to random views (N, size, size, 3)."""
+    x = _geometry(images.permute(0, 3, 1, 2) / 255, size, settings, rng)
+    x = _exposure(_colour(_sharpness(x, settings, rng), settings, rng), settings, rng)
+    return (255 * x).round().byte().permute(0, 2, 3, 1).contiguous()
 
 
-def _geometry(image: Pixels, size: int, settings: Augmentation, rng: np.random.Generator) -> Pixels:
-    # Scale by area averaging first, as serving does: a warp alone would alias.
-    side = round(size * np.exp(rng.uniform(*np.log(settings.zoom))))
-    interpolation = cv2.INTER_AREA if side < len(image) else cv2.INTER_CUBIC
-    scaled = cv2.resize(image, (side, side), interpolation=interpolation)
-    angle = 90 * rng.integers(4) + rng.uniform(-45, 45) * (rng.random() < 0.5)
-    matrix = cv2.getRotationMatrix2D((side / 2, side / 2), float(angle), 1)
-    matrix[:, 2] += (size - side) / 2 + rng.uniform(-1, 1, 2) * settings.shift * size
-    flags = cv2.INTER_CUBIC if angle % 90 else cv2.INTER_NEAREST
-    view = cv2.warpAffine(scaled, matrix, (size, size), flags=flags, borderMode=cv2.BORDER_REFLECT)
-    return np.ascontiguousarray(view[:, ::-1] if rng.random() < 0.5 else view, np.uint8)
+def _geometry(x: Tensor, size: int, settings: Augmentation, rng: np.random.Generator) -> Tensor:
+    count = len(x)
+    if (side := round(size * max(settings.zoom))) < x.shape[-1]:  # A warp alone would alias.
+        x = functional.interpolate(x, side, mode="bilinear", antialias=True)
+    zoom = np.exp(rng.uniform(*np.log(sorted(settings.zoom)), count))
+    turn = rng.integers(4, size=count) + rng.uniform(-0.5, 0.5, count) * (rng.random(count) < 0.5)
+    cos, sin, flip = np.cos(turn * np.pi / 2), np.sin(turn * np.pi / 2), rng.choice([-1, 1], count)
+    right, down = 2 * settings.shift * rng.uniform(-1, 1, (2, count))
+    matrices = np.array([[flip * cos, -sin, right], [flip * sin, cos, down]]) / zoom
+    shape = [count, 3, size, size]
+    grid = functional.affine_grid(_like(x, matrices.transpose(2, 0, 1)), shape, False)
+    return functional.grid_sample(x, grid, "bicubic", "reflection", False)
 
 
-def _colour(image: Pixels, settings: Augmentation, rng: np.random.Generator) -> Pixels:
-    def factor(amount: float, count: int = 1) -> np.ndarray:
-        return np.exp(rng.triangular(-1, 0, 1, count) * amount)
-
-    saturation, contrast = factor(settings.saturation), factor(settings.contrast)
-    gains = factor(settings.brightness) * factor(settings.white_balance, 3)
-    mix = saturation * np.eye(3) + (1 - saturation) * np.array([0.299, 0.587, 0.114])
-    offset = (1 - contrast) * np.array(cv2.mean(image)[:3])
-    matrix = gains[:, None] * np.column_stack([contrast * mix, offset])
-    return np.asarray(cv2.transform(image, matrix), np.uint8)
+def _sharpness(x: Tensor, settings: Augmentation, rng: np.random.Generator) -> Tensor:
+    if not settings.sharpness:
+        return x
+    soft = functional.avg_pool2d(x, 3, 1, 1, count_include_pad=False)
+    return soft.lerp(x, _like(x, _factors(settings.sharpness, rng, len(x), 1, 1, 1)))
 
 
-def _hair(image: Pixels, rng: np.random.Generator) -> Pixels:
-    drawn, along = image.copy(), np.linspace(0, 1, 16)[:, None]
-    for _ in range(rng.integers(1, 10)):
-        start, bend, end = rng.uniform(-0.2, 1.2, (3, 2)) * len(image)
-        curve = (1 - along) ** 2 * start + 2 * along * (1 - along) * bend + along**2 * end
-        shade = (np.array([1.0, 0.75, 0.6]) * rng.uniform(15, 110)).tolist()
-        cv2.polylines(drawn, [curve.astype(np.int32)], False, shade, 1, cv2.LINE_AA)
-    return _blend(image, drawn, rng.uniform(0.4, 0.9))
+def _colour(x: Tensor, settings: Augmentation, rng: np.random.Generator) -> Tensor:
+    saturation, contrast, hue = (
+        _factors(amount, rng, len(x), 1, 1)
+        for amount in (settings.saturation, settings.contrast, settings.hue)
+    )
+    mix = saturation * np.eye(3) + (1 - saturation) * LUMA + np.log(hue) * SWIRL
+    x = torch.einsum("nij,njhw->nihw", _like(x, mix), x)
+    x = x.mean((2, 3), keepdim=True).lerp(x, _like(x, contrast[..., None])).clamp(min=1e-4)
+    gamma = _factors(settings.gamma, rng, len(x), 1) * _factors(settings.gamma / 4, rng, len(x), 3)
+    return x ** _like(x, gamma)[..., None, None]
 
 
-def _ink(image: Pixels, rng: np.random.Generator) -> Pixels:
-    drawn, size = image.copy(), len(image)
-    violet = rng.uniform((50, 20, 100), (120, 70, 180)).tolist()
-    for angle in rng.uniform(0, 2 * np.pi, rng.integers(1, 5)):
-        centre = size * (0.5 + rng.uniform(0.38, 0.55) * np.array([np.cos(angle), np.sin(angle)]))
-        axes = size * rng.uniform(0.02, (0.12, 0.05))
-        box = (tuple(centre), tuple(2 * axes), rng.uniform(0, 180))
-        cv2.ellipse(drawn, box, violet, -1, cv2.LINE_AA)
-    return _blend(image, drawn, rng.uniform(0.4, 0.9))
+def _exposure(x: Tensor, settings: Augmentation, rng: np.random.Generator) -> Tensor:
+    count = len(x)
+    light = _factors(settings.brightness, rng, count, 1)
+    gains = _like(x, light * _factors(settings.white_balance, rng, count, 3))
+    skin = x[..., ::8, ::8].flatten(2).quantile(0.8, 2)
+    white = _like(x, rng.uniform(0.85, 1.02, (count, 1))) / skin
+    gains = gains.lerp(white, _like(x, rng.random((count, 1)) < settings.washed_out))
+    return (x * gains[..., None, None]).clamp(0, 1)
 
 
-def _lens_ring(image: Pixels, rng: np.random.Generator) -> Pixels:
-    y, x = np.meshgrid(*[np.linspace(-1, 1, len(image))] * 2, indexing="ij")
-    radius = np.hypot(x, y * rng.uniform(0.75, 1))
-    light = np.clip((rng.uniform(1.0, 1.3) - radius) / rng.uniform(0.02, 0.25), 0, 1)
-    return np.asarray(image * light[..., None], np.uint8)
+def _factors(amount: float, rng: np.random.Generator, *shape: int) -> Floats:
+    """Near 1, and at most e to the power of `amount` from it."""
+    return np.exp(rng.triangular(-1, 0, 1, shape) * amount)
 
 
-def _blur(image: Pixels, rng: np.random.Generator) -> Pixels:
-    return np.asarray(cv2.GaussianBlur(image, (0, 0), rng.uniform(0.3, 0.9)), np.uint8)
-
-
-def _jpeg(image: Pixels, rng: np.random.Generator) -> Pixels:
-    return compress(image, int(rng.integers(50, 95)))
-
-
-def _blend(image: Pixels, drawn: Pixels, opacity: float) -> Pixels:
-    return np.asarray(cv2.addWeighted(image, 1 - opacity, drawn, opacity, 0), np.uint8)
+def _like(x: Tensor, values: object) -> Tensor:
+    return torch.tensor(values, dtype=x.dtype, device=x.device)

@@ -6,13 +6,16 @@ from functools import lru_cache
 import numpy as np
 import torch
 from msgspec.structs import replace
-from numpy.typing import NDArray
 from torch import Tensor
 
-from dermtriage.train.augment import augment
+from dermtriage.train.artefacts import add_artefacts
+from dermtriage.train.augment import views
+from dermtriage.train.balance import balance, draw_rates
 from dermtriage.train.checkpoint import Header
 from dermtriage.train.data import Images
 from dermtriage.train.recipe import Recipe
+
+__all__ = ["Batches", "Step", "draw_rates", "schedule"]
 
 
 @dataclass(frozen=True)
@@ -37,33 +40,52 @@ def schedule(recipe: Recipe, images: int) -> list[Step]:
     return steps
 
 
-def draw_rates(header: Header) -> NDArray[np.float64]:
-    """How often, on average, an image of each class is drawn in an epoch."""
-    loss, counts = header.recipe.loss, np.array(header.counts)
-    emphasis = {name.casefold(): factor for name, factor in loss.emphasis.items()}
-    rates = np.maximum(counts, 1.0) ** -loss.balance
-    rates *= [emphasis.get(name.casefold(), 1.0) for name in header.classes]
-    return np.asarray(rates * counts.sum() / (rates @ counts))
-
-
 class Batches(torch.utils.data.Dataset[tuple[Tensor, Tensor]]):
     def __init__(self, images: Images, header: Header) -> None:
         self.images, self.recipe = images, header.recipe
         self.steps = schedule(self.recipe, len(images.labels))
-        shares = draw_rates(header)[images.labels] * images.emphasis
-        self._shares = tuple((shares / shares.mean()).tolist())
+        epoch = len(images.labels) / self.recipe.optimizer.batch
+        self._period = max(1, round(self.recipe.repeat * epoch)) if self.recipe.repeat else 2**63
+        balanced = balance(images, header)
+        self._shares = tuple(balanced.rates.tolist())
+        #: For each image, the classes that it may be, and its camera's offsets on the logits.
+        self.possible = torch.from_numpy(images.possible(len(header.classes)))
+        self.offsets = torch.from_numpy(balanced.offsets).float()
 
     def __getitem__(self, step: int) -> tuple[Tensor, Tensor]:
-        """uint8 images (batch, size, size, 3), and their labels."""
+        """uint8 views (batch, size, size, 3), and their labels."""
+        labels = torch.from_numpy(self.images.labels[self.chosen(step)])
+        return self.views(step, self.marked(step)), labels
+
+    def name(self, step: int) -> str:
+        """The same for all steps that show the same views."""
+        return f"{step % self._period}/{self.steps[step].size}/{self.steps[step].zoom}"
+
+    def seed(self, step: int) -> int:
+        """For PyTorch's draws. Its CPU generator keeps 32 bits, so seed and step are hashed."""
+        return int(np.random.SeedSequence(self._entropy(3, step)).generate_state(1)[0])
+
+    def chosen(self, step: int) -> list[int]:
         batch, seed = self.recipe.optimizer.batch, self.recipe.seed
-        places = (divmod(step * batch + offset, len(self._shares)) for offset in range(batch))
-        chosen = [_epoch(self._shares, seed, epoch)[place] for epoch, place in places]
-        rng = np.random.default_rng([seed, 1, step])
+        first = step % self._period * batch
+        places = (divmod(first + offset, len(self._shares)) for offset in range(batch))
+        return [_epoch(self._shares, seed, epoch)[place] for epoch, place in places]
+
+    def marked(self, step: int) -> Tensor:
+        """The step's whole images, with their artefacts: the part that is left to the CPU."""
+        rng, settings = np.random.default_rng(self._entropy(1, step)), self.recipe.augmentation
+        pixels = (self.images.pixels[index] for index in self.chosen(step))
+        return torch.from_numpy(np.stack([add_artefacts(each, settings, rng) for each in pixels]))
+
+    def views(self, step: int, marked: Tensor) -> Tensor:
+        """The step's views, on the device that `marked` is on."""
         size, zoom = self.steps[step].size, self.steps[step].zoom
         low, high = self.recipe.augmentation.zoom
         settings = replace(self.recipe.augmentation, zoom=(low * zoom, high * zoom))
-        views = [augment(self.images.pixels[index], size, settings, rng) for index in chosen]
-        return torch.from_numpy(np.stack(views)), torch.from_numpy(self.images.labels[chosen])
+        return views(marked, size, settings, np.random.default_rng(self._entropy(2, step)))
+
+    def _entropy(self, purpose: int, step: int) -> list[int]:
+        return [self.recipe.seed, purpose, step % self._period]
 
 
 @lru_cache(2)

@@ -13,7 +13,8 @@ from dermtriage.runtime.files import write_atomically
 from dermtriage.train.networks import BayesianNetwork, build_network
 from dermtriage.train.recipe import Recipe
 
-FORMAT_VERSION = 1
+#: Version 2 adds keys to the recipe. Their defaults give version 1's meaning.
+FORMAT_VERSION = 2
 #: The files of a run's folder: where to resume, the weights to keep, and what they learnt from.
 LAST, KEPT, EXAMPLES, METRICS = (
     "last.safetensors",
@@ -30,8 +31,10 @@ class Header(msgspec.Struct, kw_only=True):
     classes: dict[str, tuple[str, ...]]
     malignant: tuple[str, ...]
     critical: tuple[str, ...]
-    #: Training images in each class.
+    #: Training images in each class, without those whose labels name several.
     counts: tuple[int, ...]
+    #: Training images of each source.
+    sources: dict[str, int] = {}
     #: A digest of the images' names, labels and splits.
     data: str = ""
     step: int = 0
@@ -39,6 +42,17 @@ class Header(msgspec.Struct, kw_only=True):
     #: One entry for each validation so far.
     history: list[dict[str, float]] = []
     loss_scale: dict[str, float | int] = {}
+
+    @property
+    def images(self) -> int:
+        """How many are trained on."""
+        return sum(self.sources.values() or self.counts)
+
+    def new_network(self, pretrained: bool = False) -> BayesianNetwork:
+        spec, classes = self.recipe.network, len(self.classes)
+        network = build_network(spec.architecture, classes, spec.placement, spec.rate, pretrained)
+        network.constancy = bool(spec.constancy)
+        return network
 
 
 @dataclass
@@ -49,9 +63,7 @@ class Checkpoint:
 
     def network(self) -> BayesianNetwork:
         """The trained network, in evaluation mode."""
-        spec = self.header.recipe.network
-        classes = len(self.header.classes)
-        network = build_network(spec.architecture, classes, spec.placement, spec.rate)
+        spec, network = self.header.recipe.network, self.header.new_network()
         try:
             network.load_state_dict(self.weights)
         except RuntimeError as error:

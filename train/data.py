@@ -1,88 +1,145 @@
 """The task that a recipe and a labelled set define, and its images in memory."""
 
 import hashlib
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from dermtriage.evaluation.labels import HAM10000_CLASSES, Example, encode
-from dermtriage.evaluation.splits import TEST, check_split, select
+from dermtriage.evaluation import truth
+from dermtriage.evaluation.labels import Example
+from dermtriage.evaluation.splits import TEST, check_split, make_split, select
 from dermtriage.runtime.errors import InputError
 from dermtriage.runtime.metadata import Preprocessing
 from dermtriage.runtime.prepare.preprocess import prepare
 from dermtriage.runtime.types import Pixels
 from dermtriage.train.checkpoint import Header
-from dermtriage.train.recipe import Recipe
+from dermtriage.train.recipe import Data, Recipe
 
 
 @dataclass(frozen=True)
 class Images:
     pixels: list[Pixels]
+    #: Each one's class, or -1 where its label names no one class.
     labels: NDArray[np.int64]
     #: A factor on how often each is drawn.
     emphasis: NDArray[np.float64] | float = 1.0
+    sources: Sequence[str] = ()
+    #: (images, classes), where labels may name several.
+    candidates: NDArray[np.bool_] | None = None
+
+    def possible(self, classes: int) -> NDArray[np.bool_]:
+        """(images, classes): the classes that each may be."""
+        if self.candidates is None:
+            return np.eye(classes, dtype=bool)[self.labels]
+        return self.candidates
 
 
-def divide(examples: Sequence[Example], validation: str) -> tuple[list[Example], list[Example]]:
-    """Training and validation examples. The `test` split is in neither."""
+def with_splits(examples: Sequence[Example], seed: int) -> list[Example]:
+    """A labelled set that has no splits gets them drawn. Any other stays as it is."""
+    split = {e.attributes.get("labelled_set") for e in examples if e.split}
+    loose = [e for e in examples if e.attributes.get("labelled_set") not in split]
+    drawn = {example.path: example for example in make_split(loose, seed)} if loose else {}
+    return [drawn.get(example.path, example) for example in examples]
+
+
+def divide(
+    examples: Sequence[Example], validation: str, watched: Collection[str] = Data().watched
+) -> tuple[list[Example], list[Example]]:
+    """Training and validation examples. The `test` split and the watched ones are in neither."""
     check_split(examples)
     if validation.casefold() == TEST:
         raise InputError("the test split is for reporting: validate on another")
     held = select(examples, [validation])
-    return [e for e in examples if e.split not in (TEST, held[0].split)], held
+    apart = {TEST, held[0].split, *map(str.casefold, watched)}
+    return [e for e in examples if e.split not in apart], held
+
+
+def lesions(examples: Sequence[Example]) -> list[Example]:
+    """Without the photographs, which have no class: `export` learns to tell those apart."""
+    return [example for example in examples if not example.photograph]
+
+
+def digest(examples: Sequence[Example]) -> str:
+    listing = "\n".join(f"{e.path.name} {e.label} {e.split}" for e in examples)
+    return hashlib.sha256(listing.encode(errors="surrogateescape")).hexdigest()
 
 
 def describe(recipe: Recipe, examples: Sequence[Example], start: Header | None) -> Header:
     """The header of a new run. It keeps the classes of its starting model if they fit the data."""
-    labels = sorted({example.label for example in examples})
+    if start and recipe.network.constancy is None:
+        network = replace(recipe.network, constancy=start.recipe.network.constancy)
+        recipe = replace(recipe, network=network)
+    if start and not recipe.data.names:
+        recipe = replace(recipe, data=replace(recipe.data, names=start.recipe.data.names))
     if recipe.data.classes:
         classes, start = recipe.data.classes, None
     elif start and _fits(examples, start):
         classes = start.classes
     else:
-        order = [name for name in HAM10000_CLASSES if name in labels]
-        classes, start = dict.fromkeys([*order, *labels], ()), None
-    encode(examples, classes)
-    training, _ = divide(examples, recipe.data.validation)
-    counts = np.bincount(encode(training, classes), minlength=len(classes))
+        classes, start = dict.fromkeys(truth.classes_of(examples), ()), None
+    usual: Sequence[str] = start.malignant if start else truth.malignant_classes(classes)
+    malignant = _among(recipe.data.malignant, usual, list(classes), "data.malignant")
+    usual = start.critical if start else truth.melanoma_classes(classes)
+    usual = [name for name in usual if name in malignant] or malignant
+    _check_labels(lesions(examples), classes, malignant)
+    training = lesions(divide(examples, recipe.data.validation, recipe.data.watched)[0])
+    _, possible, _ = truth.interpret(training, classes, malignant)
+    counts = possible[possible.sum(1) == 1].sum(0)
     empty = [name for name, count in zip(classes, counts, strict=True) if not count]
     if len(classes) - len(empty) < 2 or (empty and not start):
         found = f"none of {', '.join(empty)}" if empty else f"only {', '.join(classes)}"
         raise InputError(f"training needs images of each of two or more classes, and has {found}")
-    usual: Sequence[str] = [c for c in ("MEL", "BCC", "AKIEC") if c in classes]
-    usual = start.malignant if start else usual
-    malignant = _among(recipe.data.malignant, usual, list(classes), "data.malignant")
-    usual = [c for c in (start.critical if start else ["MEL"]) if c in malignant] or malignant
-    listing = "\n".join(f"{e.path.name} {e.label} {e.split}" for e in examples)
     return Header(
         recipe=recipe,
         classes=classes,
         malignant=malignant,
         critical=_among(recipe.data.critical, usual, malignant, "data.critical"),
         counts=tuple(counts.tolist()),
-        data=hashlib.sha256(listing.encode(errors="surrogateescape")).hexdigest(),
+        sources=dict(Counter(example.attributes.get("source", "") for example in training)),
+        data=digest(examples),
     )
 
 
 def load_images(examples: Sequence[Example], header: Header) -> Images:
-    """Each image exactly as `runtime` would serve it."""
-    spec = header.recipe.network
+    """Each dermoscopic image, exactly as `runtime` would serve it."""
+    spec, examples = header.recipe.network, lesions(examples)
     preprocessing = Preprocessing(size=spec.size, resize=spec.resize)
     with ThreadPoolExecutor(4) as pool:
         loaded = pool.map(lambda example: prepare(example.path, preprocessing), examples)
         pixels = list(tqdm(loaded, "reading", len(examples), leave=False, disable=None))
+    sources = [example.attributes.get("source", "").casefold() for example in examples]
     factors = {name.casefold(): factor for name, factor in header.recipe.loss.sources.items()}
-    emphasis = [factors.get(e.attributes.get("source", "").casefold(), 1.0) for e in examples]
-    return Images(pixels, np.array(encode(examples, header.classes), np.int64), np.array(emphasis))
+    emphasis = np.array([factors.get(source, 1.0) for source in sources])
+    labels, possible, _ = truth.interpret(examples, header.classes, header.malignant)
+    return Images(pixels, labels, emphasis, sources, possible)
+
+
+def _check_labels(
+    examples: Sequence[Example], classes: truth.Classes, malignant: Collection[str]
+) -> None:
+    """Every label must leave some class that the image may be."""
+    possible = truth.interpret(examples, classes, malignant).possible.any(1)
+    if not possible.all():
+        example = examples[possible.argmin()]
+        raise InputError(
+            f"{example.path.name} has the label {example.label!r}, and no class of its kind is "
+            f"among {', '.join(classes)}: see data.classes and data.malignant"
+        )
 
 
 def _fits(examples: Sequence[Example], header: Header) -> bool:
-    known = {x.casefold() for name, labels in header.classes.items() for x in (name, *labels)}
-    return all(example.label.casefold() in known for example in examples)
+    """Whether the model knows every label, and the labels name two or more of its classes."""
+    try:
+        labels = truth.interpret(examples, header.classes, header.malignant).labels
+    except InputError:
+        return False
+    return len(set(labels.tolist()) - {truth.NO_CLASS}) > 1
 
 
 def _among(

@@ -1,16 +1,17 @@
 """One network with its loss and optimisers: what a training step changes."""
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from dermtriage.runtime.errors import BackendError, InputError, ModelError
-from dermtriage.train.batches import draw_rates
 from dermtriage.train.checkpoint import Checkpoint, Header
+from dermtriage.train.lessons import Lesson, Lessons
+from dermtriage.train.loss import Loss, Targets
 from dermtriage.train.mixing import mix
 from dermtriage.train.muon import Muon
 from dermtriage.train.networks import BayesianNetwork
+from dermtriage.train.start import load_teacher
 
 
 def pick_device(name: str) -> torch.device:
@@ -43,34 +44,46 @@ class Learner:
         precision: torch.dtype,
     ) -> None:
         self.header, self.device, self.precision = header, device, precision
-        self.network, self.teacher = network, teacher
+        self.network, self.teacher, self.lessons = network, teacher, Lessons(header)
         for module in filter(None, (network, teacher)):
             module.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._frozen = [self._freeze(name) for name in header.recipe.network.frozen]
         self._optimizers = self._build_optimizers()
         self._groups = [(g, g["lr"]) for each in self._optimizers for g in each.param_groups]
         self._scaler = torch.amp.GradScaler(device.type, enabled=precision == torch.float16)
-        loss, counts = header.recipe.loss, np.maximum(header.counts, 1)
-        # The logits stand for the true class shares, and are shifted to the drawn ones in the loss.
-        offsets = loss.prior_correction * np.log(draw_rates(header))
-        weights = counts.sum() / (len(counts) * counts) if loss.class_weights else counts > 0
-        self._offsets, self._weights = (
-            torch.tensor(values, dtype=torch.float32, device=device)
-            for values in (offsets, weights)
-        )
+        self._loss = Loss(header, device)
 
-    def learn(self, images: Tensor, labels: Tensor, rate: float) -> float:
-        """Take one step, at `rate` times the learning rates. Returns the loss."""
+    def learn(
+        self,
+        images: Tensor,
+        labels: Tensor,
+        rate: float,
+        offsets: Tensor | None = None,
+        views: str = "",
+    ) -> float:
+        """Take one step, at `rate` times the learning rates. Returns the loss.
+
+        `labels` are class indices, or (images, classes) flags of the classes that each may be.
+        `views` is the name that a teacher's lesson for these images is kept under.
+        """
         self.network.train()
         for part in self._frozen:
             part.eval()
         for group, base in self._groups:
             group["lr"] = base * rate
+        if labels.ndim == 1:
+            labels = functional.one_hot(labels, len(self.header.classes)).bool()
+        images, shares = images.to(self.device), torch.eye(len(images), device=self.device)
         if chance := self.header.recipe.augmentation.mixing:
-            targets = functional.one_hot(labels, len(self.header.classes)).float()
-            images, labels = mix(images, targets, chance)
+            images, shares = mix(images, shares, chance)
+        offsets = torch.zeros(labels.shape) if offsets is None else offsets
         self.network.zero_grad()
-        loss = self._loss(images.to(self.device), labels.to(self.device))
+        own = self._answer(self.network, images)
+        targets = Targets(labels.to(self.device), offsets.to(self.device), shares)
+        loss = self._loss.labels(own.logits, targets)
+        if self.teacher or self.header.recipe.loss.teacher:
+            lesson = self.lessons.get(views, lambda: self._ask(images))
+            loss = self._loss.taught(loss, own, Lesson(*(x.to(self.device) for x in lesson)))
         if not loss.isfinite():
             raise ModelError("the loss is no longer a number; lower the learning rates")
         self._scaler.scale(loss).backward()
@@ -83,7 +96,7 @@ class Learner:
     def predict(self, images: Tensor) -> Tensor:
         """Logits, with dropout off."""
         self.network.eval()
-        return torch.cat([self._logits(self.network, part).cpu() for part in images.split(16)])
+        return torch.cat([self._answer(self.network, x).logits.cpu() for x in images.split(16)])
 
     def checkpoint(self) -> Checkpoint:
         self.header.loss_scale = self._scaler.state_dict()
@@ -107,32 +120,25 @@ class Learner:
         if checkpoint.header.loss_scale:
             self._scaler.load_state_dict(checkpoint.header.loss_scale)
 
-    def _logits(self, network: BayesianNetwork, images: Tensor) -> Tensor:
+    def _answer(self, network: BayesianNetwork, images: Tensor) -> Lesson:
         mixed = self.precision != torch.float32
         with torch.autocast(self.device.type, self.precision if mixed else None, mixed):
-            logits: Tensor = network(images.to(self.device))
-        return logits.float()
+            features = network.pool(images.to(self.device))
+            logits = network.head(features)
+        return Lesson.of(logits, features)
 
-    def _loss(self, images: Tensor, labels: Tensor) -> Tensor:
-        settings = self.header.recipe.loss
-        logits = self._logits(self.network, images) + self._offsets
-        loss = functional.cross_entropy(
-            logits, labels, self._weights, label_smoothing=settings.label_smoothing
-        )
-        if self.teacher is None:
-            return loss
-        with torch.no_grad():
-            taught = self._logits(self.teacher, images) + self._offsets
-        heat = settings.teacher_temperature
-        student, teacher = ((each / heat).log_softmax(1) for each in (logits, taught))
-        divergence = functional.kl_div(student, teacher, reduction="batchmean", log_target=True)
-        return loss.lerp(divergence * heat**2, settings.teacher_weight)
+    @torch.no_grad()
+    def _ask(self, images: Tensor) -> Lesson:
+        self.teacher = self.teacher or load_teacher(self.header)
+        assert self.teacher is not None
+        return self._answer(self.teacher.to(self.device), images)
 
     def _freeze(self, name: str) -> nn.Module:
-        parts = dict(self.network.encoder.named_children())
-        if name not in parts:
-            raise InputError(f"network.frozen names {name}, which is not one of {', '.join(parts)}")
-        return parts[name].requires_grad_(False)
+        encoder = self.network.encoder
+        if name not in dict(encoder.named_modules()):
+            parts = ", ".join(dict(encoder.named_children()))
+            raise InputError(f"network.frozen names {name}, which is not one of {parts}")
+        return encoder.get_submodule(name).requires_grad_(False)
 
     def _build_optimizers(self) -> list[torch.optim.Optimizer]:
         settings, network = self.header.recipe.optimizer, self.network

@@ -17,6 +17,7 @@ def mix(images: Tensor, targets: Tensor, chance: float) -> tuple[Tensor, Tensor]
     offsets = torch.arange(size) - start[..., None]
     rows, columns = (offsets >= 0) & (offsets < side[:, None])
     opacity = share * (size / side) ** 2
+    rows, columns, opacity, share = (x.to(images.device) for x in (rows, columns, opacity, share))
     cover = (rows[:, :, None] & columns[:, None]) * opacity[:, None, None]
     mixed = images.float().lerp(images.roll(1, 0).float(), cover[..., None])
     return mixed.round().byte(), targets.lerp(targets.roll(1, 0), share[:, None])

@@ -24,25 +24,36 @@ class Section(Struct, frozen=True, forbid_unknown_fields=True):
 class Network(Section, frozen=True):
     architecture: str = "densenet169"
     placement: str = "late"
+    #: A placement with fewer sites, for the exported model. The others then act only in training.
+    sampled: str | None = None
     rate: Annotated[float, Meta(ge=0, lt=1)] = 0.2
     #: `imagenet`, `random`, `bundled`, or the path of a model file, checkpoint or run.
     start: str = "imagenet"
-    #: Parts of the encoder, by their names in timm, that keep their starting weights.
+    #: Parts of the encoder, by their names in timm (`blocks.0`), that keep their starting weights.
     frozen: tuple[str, ...] = ()
     size: Size = 224
     resize: Literal["area", "bicubic"] = "area"
-    #: If set, each layer of a DenseNet's last block is first pruned from 128 units to this many.
+    #: Whether the network first scales each picture's colours to one light (`networks/light.py`).
+    #: Unset: as the starting model does.
+    constancy: bool | None = None
+    #: For `earlier`: each layer of a DenseNet's last block is first pruned to this many units.
     bottleneck: Count | None = None
 
 
 class Data(Section, frozen=True):
     #: Classes to train on, each with the labels that it gathers. Empty: the labels as they are.
     classes: dict[str, tuple[str, ...]] = {}
-    #: Unset: whichever of MEL, BCC and AKIEC are among the classes.
+    #: Unset: the classes that are, or gather, a malignant diagnosis.
     malignant: tuple[str, ...] | None = None
-    #: Unset: MEL if it is a malignant class, or else all of those.
+    #: Unset: the classes of melanoma, or else all malignant ones.
     critical: tuple[str, ...] | None = None
+    #: Full names to show, where a class is not one of HAM10000's or covers more than it does there.
+    names: dict[str, str] = {}
     validation: str = "fold0"
+    #: Splits that a run reports on, and that nothing is trained or calibrated on.
+    watched: tuple[str, ...] = ("unseen",)
+    #: If set, a run validates on at most this many images of each source, to save time.
+    sample: Count | None = None
     licence: str = "CC BY-NC 4.0 if trained on HAM10000; otherwise as its training data allow"
 
 
@@ -59,8 +70,18 @@ class Loss(Section, frozen=True):
     teacher: str | None = None
     teacher_weight: Share = 0.5
     teacher_temperature: Positive = 2.0
+    #: The weight of matching how alike the teacher's features find the views of a batch.
+    teacher_features: Amount = 0.0
+    #: A file that keeps the teacher's answers. It is loaded only for views that the file lacks.
+    lessons: str | None = None
     #: A factor on how often the images of the named sources are drawn, whatever their class.
     sources: dict[str, Positive] = {}
+    #: Sources that hide several cameras, and how many to tell apart by their pictures' looks.
+    cameras: dict[str, Count] = {}
+    #: An image is drawn less often by this, times its label's share among its camera's images.
+    source_balance: Annotated[float, Meta(ge=0, lt=1)] = 0.0
+    #: How much of a camera's class shares the loss gives away, so that it is not worth learning.
+    source_bias: Share = 0.0
 
 
 class Optimizer(Section, frozen=True):
@@ -81,8 +102,15 @@ class Augmentation(Section, frozen=True):
     saturation: Amount = 0.2
     contrast: Amount = 0.0
     white_balance: Amount = 0.0
-    #: The chance of each of hair, ink, a lens ring, blur and JPEG loss.
+    hue: Amount = 0.0
+    gamma: Amount = 0.0
+    sharpness: Amount = 0.0
+    #: The chance that the skin is exposed to near white.
+    washed_out: Share = 0.0
+    #: The chance of each of hair, ink, bubbles, a ruler, a lens ring, blur and JPEG loss.
     artefacts: Share = 0.0
+    #: The chance of a lens ring, where that should be higher.
+    ring: Share = 0.0
     #: The chance that part of another image is laid over a view, and its label mixed in.
     mixing: Share = 0.0
 
@@ -102,6 +130,8 @@ class Recipe(Section, frozen=True):
     seed: Annotated[int, Meta(ge=0, lt=2**31)] = 0
     #: `best` validates after each epoch and keeps the most accurate; `last`, after each stage.
     keep: Literal["best", "last"] = "best"
+    #: If set, the same views come again after this many epochs, and so do a teacher's lessons.
+    repeat: Positive | None = None
     network: Network = Network()
     data: Data = Data()
     loss: Loss = Loss()
@@ -112,7 +142,7 @@ class Recipe(Section, frozen=True):
 def shipped() -> dict[str, Path]:
     """The recipes inside the package, by name."""
     folder = Path(__file__).parent / "recipes"
-    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+    return {path.stem: path for path in sorted(folder.rglob("*.toml"))}
 
 
 def load_recipe(name: str | Path, changes: Iterable[str] = ()) -> Recipe:

@@ -11,7 +11,6 @@ import msgspec
 import numpy as np
 import torch
 from filelock import FileLock, Timeout
-from numpy.typing import NDArray
 from tqdm import tqdm
 
 from dermtriage.evaluation.labels import Example, write_labels
@@ -29,9 +28,12 @@ from dermtriage.train.checkpoint import (
 )
 from dermtriage.train.data import Images, describe, divide, load_images
 from dermtriage.train.learner import Learner, pick_device, pick_precision
-from dermtriage.train.networks import dropout_rates
 from dermtriage.train.recipe import Recipe
+from dermtriage.train.sampling import sampled_sites
 from dermtriage.train.start import load_start, load_teacher, starting_network
+from dermtriage.train.validation import accuracies, by_source, pooled, some_of_each
+
+__all__ = ["Options", "accuracies", "kept_metrics", "train"]
 
 
 @dataclass(frozen=True)
@@ -64,26 +66,21 @@ def kept_metrics(header: Header) -> dict[str, float]:
     return max(header.history, key=lambda metrics: metrics["accuracy"])
 
 
-def accuracies(predicted: NDArray[np.int64], labels: NDArray[np.int64]) -> dict[str, float]:
-    right = predicted == labels
-    recalls = [right[labels == label].mean() for label in np.unique(labels)]
-    return {"accuracy": float(right.mean()), "balanced_accuracy": float(np.mean(recalls))}
-
-
 def _train(recipe: Recipe, examples: Sequence[Example], folder: Path, options: Options) -> Header:
     device, spec = pick_device(options.device), recipe.network
-    dropout_rates(spec.architecture, spec.placement, spec.rate)
+    sampled_sites(spec)
     last = load_checkpoint(folder / LAST) if (folder / LAST).exists() else None
     start = last or load_start(recipe)
     header = describe(recipe, examples, start.header if start else None)
     if last:
         header = _resumed(last.header, header, folder)
-        if header.step == len(schedule(recipe, sum(header.counts))):
+        if header.step == len(schedule(recipe, header.images)):
             return header
-    teacher = load_teacher(header)
-    training, validation = (
-        load_images(part, header) for part in divide(examples, recipe.data.validation)
-    )
+    teacher, data = None if recipe.loss.lessons else load_teacher(header), recipe.data
+    learnt, held = divide(examples, data.validation, data.watched)
+    watched = [e for e in examples if e.split in map(str.casefold, data.watched)]
+    training = load_images(learnt, header)
+    checks = [load_images(some_of_each(part, data.sample), header) for part in (held, watched)]
     torch.manual_seed(recipe.seed)
     network = last.network() if last else starting_network(header, start, training)
     learner = Learner(network, teacher, header, device, pick_precision(options.precision, device))
@@ -92,39 +89,44 @@ def _train(recipe: Recipe, examples: Sequence[Example], folder: Path, options: O
         learner.restore(last)
     else:
         _save(learner, folder)
-    _loop(learner, Batches(training, header), validation, folder, options)
+    _loop(learner, Batches(training, header), checks, folder, options)
     return header
 
 
 def _resumed(stored: Header, wanted: Header, folder: Path) -> Header:
     """Stages may be added or changed, as long as the steps already taken stay as they were."""
     old, new = stored.recipe, wanted.recipe
-    taken = [schedule(recipe, sum(stored.counts))[: stored.step] for recipe in (old, new)]
+    taken = [schedule(recipe, wanted.images)[: stored.step] for recipe in (old, new)]
     if stored.data != wanted.data:
         raise InputError(f"{folder} holds a run on other images, labels or splits")
     if msgspec.structs.replace(old, stages=new.stages) != new or taken[0] != taken[1]:
         raise InputError(f"{folder} holds a run of another recipe")
-    return msgspec.structs.replace(stored, recipe=new)
+    return msgspec.structs.replace(
+        stored, recipe=new, sources=wanted.sources, format_version=wanted.format_version
+    )
 
 
 def _loop(
-    learner: Learner, batches: Batches, validation: Images, folder: Path, options: Options
+    learner: Learner, batches: Batches, checks: list[Images], folder: Path, options: Options
 ) -> None:
     header, steps = learner.header, batches.steps
     loader = torch.utils.data.DataLoader(
-        batches, None, sampler=range(header.step, len(steps)), num_workers=options.workers
+        range(header.step, len(steps)), None, num_workers=options.workers, collate_fn=batches.marked
     )
     saved, spent, losses = time.monotonic(), header.cpu_seconds - time.process_time(), []
     pause = 0.1 if sys.stderr.isatty() else 30
     with tqdm(loader, "training", len(steps), initial=header.step, mininterval=pause) as progress:
-        for images, labels in progress:
+        for marked in progress:
             step = steps[header.step]
-            torch.manual_seed(header.recipe.seed * 2**32 + header.step)
-            losses.append(learner.learn(images, labels, step.rate))
+            torch.manual_seed(batches.seed(header.step))
+            images = batches.views(header.step, marked.to(learner.device))
+            chosen, name = batches.chosen(header.step), batches.name(header.step)
+            labels, offsets = batches.possible[chosen], batches.offsets[chosen]
+            losses.append(learner.learn(images, labels, step.rate, offsets, name))
             progress.set_postfix(loss=f"{np.mean(losses[-50:]):.3f}", refresh=False)
             header.step, header.cpu_seconds = header.step + 1, spent + time.process_time()
             if step.validate:
-                metrics = _validate(learner, validation, step.size)
+                metrics = _validate(learner, checks, step.size)
                 header.history.append({**metrics, "training_loss": float(np.mean(losses[-50:]))})
                 progress.write(", ".join(f"{key} {value:.4g}" for key, value in metrics.items()))
                 if kept_metrics(header) is header.history[-1]:
@@ -134,19 +136,20 @@ def _loop(
                 saved = time.monotonic()
 
 
-def _validate(learner: Learner, images: Images, size: int) -> dict[str, float]:
-    header, labels = learner.header, torch.from_numpy(images.labels)
-    views = [cv2.resize(each, (size, size), interpolation=cv2.INTER_AREA) for each in images.pixels]
-    logits = learner.predict(torch.from_numpy(np.stack(views)))
-    return {
-        "step": header.step,
-        "epoch": header.step * header.recipe.optimizer.batch / sum(header.counts),
-        "size": size,
-        **accuracies(logits.argmax(1).numpy(), images.labels),
-        "loss": torch.nn.functional.cross_entropy(logits, labels).item(),
-    }
+def _validate(learner: Learner, checks: list[Images], size: int) -> dict[str, float]:
+    """The pooled figures are the validation split's, which comes first."""
+    header = learner.header
+    epoch = header.step * header.recipe.optimizer.batch / header.images
+    metrics: dict[str, float] = {"step": header.step, "epoch": epoch, "size": size}
+    for images in (each for each in checks if each.pixels):
+        views = [cv2.resize(x, (size, size), interpolation=cv2.INTER_AREA) for x in images.pixels]
+        logits = learner.predict(torch.from_numpy(np.stack(views)))
+        metrics |= pooled(logits, images) if images is checks[0] else {}
+        metrics |= {k: v for k, v in by_source(logits, images, header).items() if k not in metrics}
+    return metrics
 
 
 def _save(learner: Learner, folder: Path) -> None:
     write_atomically(folder / METRICS, msgspec.json.Encoder().encode_lines(learner.header.history))
+    learner.lessons.save()
     learner.checkpoint().save(folder / LAST)

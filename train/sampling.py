@@ -4,9 +4,23 @@ from collections.abc import Sequence
 
 import torch
 
+from dermtriage.runtime.errors import InputError
 from dermtriage.runtime.metadata import Site
 from dermtriage.runtime.run.masks import draw_masks
+from dermtriage.train.networks import dropout_rates
 from dermtriage.train.networks.base import BayesianNetwork, Masks
+from dermtriage.train.recipe import Network
+
+
+def sampled_sites(spec: Network) -> list[str]:
+    """The names of the sites that the exported model keeps."""
+    trained, sampled = (
+        dropout_rates(spec.architecture, placement, spec.rate)
+        for placement in (spec.placement, spec.sampled or spec.placement)
+    )
+    if not sampled.keys() <= trained.keys():
+        raise InputError(f"network.sampled has sites that the placement {spec.placement} lacks")
+    return list(sampled)
 
 
 @torch.no_grad()

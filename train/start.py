@@ -2,23 +2,14 @@
 
 from pathlib import Path
 
-import torch
-
 from dermtriage.runtime.errors import InputError, ModelError
 from dermtriage.runtime.model import load_model
-from dermtriage.train.batches import Batches
+from dermtriage.train import earlier
 from dermtriage.train.checkpoint import Checkpoint, Header, load_checkpoint
 from dermtriage.train.data import Images
-from dermtriage.train.deepen import deepen
-from dermtriage.train.graft import graft
-from dermtriage.train.networks import BayesianNetwork, build_network
-from dermtriage.train.networks.densenet import DenseNet121, DenseNet169
-from dermtriage.train.networks.resnet import ResNet16
+from dermtriage.train.networks import BayesianNetwork
 from dermtriage.train.recipe import Recipe
 from dermtriage.train.restore import restore
-
-#: How many training views a graft is fitted on.
-GRAFT_IMAGES = 512
 
 
 def load_weights(name: str | Path) -> Checkpoint:
@@ -45,22 +36,17 @@ def load_teacher(header: Header) -> BayesianNetwork | None:
 
 def starting_network(header: Header, start: Checkpoint | None, images: Images) -> BayesianNetwork:
     spec = header.recipe.network
-    pretrained = spec.start == "imagenet"
     try:
-        network = build_network(
-            spec.architecture, len(header.classes), spec.placement, spec.rate, pretrained
-        )
+        network = header.new_network(pretrained=spec.start == "imagenet")
     except OSError as error:
         raise ModelError(
-            f"the ImageNet weights of {spec.architecture} could not be downloaded from Hugging "
+            f"the pretrained weights of {spec.architecture} could not be downloaded from Hugging "
             "Face; try again online, or set network.start to `bundled` or `random`"
         ) from error
     if start:
         _take_weights(network, header, start, images)
     if spec.bottleneck:
-        if not isinstance(network, DenseNet169):
-            raise InputError(f"network.bottleneck is for a DenseNet, not a {spec.architecture}")
-        network.prune(spec.bottleneck)
+        earlier.narrow(network, spec.bottleneck)
     return network
 
 
@@ -72,16 +58,6 @@ def _take_weights(
         source.classifier = classifier
     if type(source) is type(network):
         network.load_state_dict(source.state_dict())
-    elif type(source) is DenseNet121 and type(network) is DenseNet169:
-        deepen(network, source)
-    elif type(source) is ResNet16 and type(network) is DenseNet169:
-        graft(network, source, _views(images, header))
-    else:
+    elif not earlier.grow(network, source, header, images):
         kind = start.header.recipe.network.architecture
         raise InputError(f"a {spec.architecture} cannot start from {spec.start}, a {kind}")
-
-
-def _views(images: Images, header: Header) -> torch.Tensor:
-    batches = Batches(images, header)
-    steps = range(min(len(batches.steps), -(-GRAFT_IMAGES // header.recipe.optimizer.batch)))
-    return torch.cat([batches[step][0] for step in steps])

@@ -20,8 +20,9 @@ from dermtriage.train.data import divide, load_images
 from dermtriage.train.learner import pick_device
 from dermtriage.train.networks import dropout_rates
 from dermtriage.train.recipe import Recipe
-from dermtriage.train.run import Options, accuracies, train
+from dermtriage.train.run import Options, train
 from dermtriage.train.sampling import find_sites, torch_masks
+from dermtriage.train.validation import accuracies
 
 FORMAT_VERSION, PASSES = 1, 10
 Results = dict[str, dict[str, float]]
@@ -33,7 +34,7 @@ def cross_validate(
     recipe: Recipe, examples: Sequence[Example], folder: Path, options: Options
 ) -> Results:
     """One run for each fold, then the `mean` and the sample standard deviation, `spread`."""
-    folds = sorted({example.split for example in examples} - {TEST})
+    folds = sorted({example.split for example in examples} - {TEST, *recipe.data.watched})
     if len(folds) < 2 or not all(fold.isalnum() for fold in folds):
         raise InputError("cross-validation needs two or more folds, named in letters and digits")
     if recipe.loss.teacher or recipe.network.start not in ("imagenet", "random"):
@@ -60,7 +61,7 @@ def sweep(
     for placement in placements:
         for rate in rates:
             dropout_rates(recipe.network.architecture, placement, rate)
-            network = replace(recipe.network, placement=placement, rate=rate)
+            network = replace(recipe.network, placement=placement, sampled=None, rate=rate)
             runs[f"{placement}-{rate:g}"] = replace(recipe, network=network)
     results = _run_all(runs, examples, folder, options)
     _write(folder / "summary.json", {"results": results})

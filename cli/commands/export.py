@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from dermtriage.cli.options import Commands, read_examples
+from dermtriage.cli.options import Commands, add_label_options, read_examples
 from dermtriage.runtime import InputError
 from dermtriage.runtime.extras import requires
 from dermtriage.runtime.files import write_atomically
@@ -20,33 +20,41 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--backend", choices=("auto", *BACKENDS), default="auto", help="to fit the thresholds on"
     )
-    data = parser.add_argument_group("the labelled set, if not the run's own")
-    data.add_argument("--labels", type=Path)
-    data.add_argument("--images", type=Path, action="append", default=[], metavar="FOLDER")
-    data.add_argument("--split-file", type=Path, metavar="CSV")
+    parser.add_argument(
+        "--also-fp16", type=Path, metavar="FILE", help="with int8, keep the FP16 model too"
+    )
+    data = parser.add_argument_group("the labelled sets, if not the run's own")
+    data.add_argument("--labels", type=Path, nargs="+")
+    add_label_options(data)
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:
     with requires("train"):
-        from dermtriage.evaluation.splits import make_split
-        from dermtriage.export.pipeline import export_model
+        from dermtriage.export.pipeline import export_models
         from dermtriage.train.checkpoint import EXAMPLES
+        from dermtriage.train.data import digest, with_splits
         from dermtriage.train.start import load_weights
 
-    if arguments.out.exists():
-        raise InputError(f"{arguments.out} exists; a model goes in a new file")
+    paths = {"fp16": arguments.also_fp16, arguments.precision: arguments.out}
+    if taken := [path for path in paths.values() if path and path.exists()]:
+        raise InputError(f"{taken[0]} exists; a model goes in a new file")
     checkpoint, source = load_weights(arguments.source), Path(arguments.source)
     if arguments.labels is None:
         arguments.labels = (source if source.is_dir() else source.parent) / EXAMPLES
         if not arguments.labels.exists():
             raise InputError(f"{source} has no {EXAMPLES} beside it: give --labels")
-    examples = read_examples(arguments)
-    if not any(example.split for example in examples):
-        examples = make_split(examples, checkpoint.header.recipe.seed)
+    given = read_examples(arguments)
+    examples = with_splits(given, checkpoint.header.recipe.seed)
+    if examples != given and digest(examples) != checkpoint.header.data:
+        raise InputError(
+            "the labels have no splits, and drawing them would calibrate on images that may have "
+            f"been trained on: give the run's --split-file, or its {EXAMPLES} as --labels"
+        )
     options = {
         name: getattr(arguments, name) for name in ("precision", "passes", "seed", "backend")
     }
-    model = export_model(checkpoint, examples, **options)
-    write_atomically(arguments.out, model.content)
-    print(f"Wrote {arguments.out}: model {model.id}, {len(model.content) / 1e6:.1f} MB.")
+    for model in export_models(checkpoint, examples, **options):
+        if path := paths[model.metadata.precision]:
+            write_atomically(path, model.content)
+            print(f"Wrote {path}: model {model.id}, {len(model.content) / 1e6:.1f} MB.")

@@ -71,13 +71,12 @@ def _add(commands: Commands, name: str, purpose: str) -> argparse.ArgumentParser
 
 def _read(arguments: argparse.Namespace) -> "tuple[Recipe, list[Example], Options]":
     with requires("train"):
-        from dermtriage.evaluation.splits import make_split
+        from dermtriage.train.data import with_splits
         from dermtriage.train.recipe import load_recipe
         from dermtriage.train.run import Options
 
     recipe, examples = load_recipe(arguments.recipe, arguments.set), read_examples(arguments)
-    if not any(example.split for example in examples):
-        examples = make_split(examples, recipe.seed)
+    examples = with_splits(examples, recipe.seed)
     workers = max(0, arguments.workers)
     options = Options(arguments.device, arguments.precision, workers, arguments.checkpoint_seconds)
     return recipe, examples, options

@@ -2,10 +2,12 @@
 
 import json
 import statistics
+from dataclasses import replace
 
 import pytest
 
 from dermtriage.cli import main
+from dermtriage.evaluation.labels import write_labels
 from dermtriage.runtime.model import load_model
 from tests.labelled import write_set
 
@@ -39,6 +41,13 @@ def test_class_folders_go_through_training_and_export_to_a_prediction(command, t
 
     status, _, err = command("export", "run", "--out", "m.onnx")
     assert (status, err) == (1, "dermtriage: m.onnx exists; a model goes in a new file\n")
+
+
+def test_export_refuses_to_draw_a_split_that_was_not_the_runs(command, tmp_path):
+    write_labels(tmp_path / "bare.csv", [replace(e, split="") for e in write_set(tmp_path)])
+    assert command("train", labels="labels.csv")[0] == 0
+    status, _, err = command("export", "run", "--labels", "bare.csv", "--out", "m.onnx")
+    assert (status, "give the run's --split-file" in err) == (1, True)
 
 
 def test_a_missing_image_is_named_before_training_starts(command, tmp_path):

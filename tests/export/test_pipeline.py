@@ -1,10 +1,13 @@
+import dataclasses
 import sys
 
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 
-from dermtriage.export import fidelity, quantize
+from dermtriage.evaluation.labels import Example
+from dermtriage.export import fidelity, pipeline, quantize
 from dermtriage.export.pipeline import export_model
 from dermtriage.export.verify import verify
 from dermtriage.runtime import Classifier, InputError, ModelError
@@ -18,6 +21,7 @@ from dermtriage.train.recipe import load_recipe
 from dermtriage.train.restore import restore
 from dermtriage.train.run import Options, train
 from dermtriage.train.sampling import torch_masks
+from tests.toy import toy_image
 
 
 def trained(spots, run, *changes):
@@ -67,6 +71,38 @@ def test_each_network_trains_exports_predicts_and_comes_back(
     assert restored.keys() == checkpoint.weights.keys()
     for key, value in checkpoint.weights.items():
         torch.testing.assert_close(restored[key], value, rtol=2e-3, atol=1e-4)
+
+
+def test_a_model_that_relights_and_samples_fewer_sites_than_it_trained_with(spots, tmp_path):
+    changes = ("network.placement=late", "network.sampled=head", "network.constancy=true")
+    model = export_model(trained(spots, tmp_path, *changes), spots[1], passes=2)
+    assert [each.name for each in model.proto().graph.input] == ["image", "mask_hidden"]
+    pixels = prepare(spots[1][0].path, model.metadata.preprocessing) // 4
+    with Classifier(model, "cpu") as classifier:
+        dim, tinted = (classifier.run(pixels * np.uint8(gains)) for gains in (2, [4, 3, 2]))
+    np.testing.assert_allclose(dim.logits, tinted.logits, rtol=0.01, atol=1e-3)
+
+
+def test_photographs_among_the_labels_teach_the_file_to_tell_them(checkpoint, spots, tmp_path):
+    photographs = []
+    for index in range(16):
+        Image.fromarray(toy_image("NV", index)[..., ::-1]).save(path := tmp_path / f"{index}.png")
+        photographs.append(Example(path, "PHOTOGRAPH", split=f"fold{int(index > 3)}"))
+    with Classifier(export_model(checkpoint, spots[1] + photographs), "cpu") as classifier:
+        told = [
+            "no_dermatoscope" in classifier.assess(example.path).reasons
+            for example in (*photographs[:4], *spots[1][:12])
+        ]
+    assert told == [True] * 4 + [False] * 12
+
+
+def test_labels_that_are_not_the_runs_own_give_no_promise(checkpoint, spots, monkeypatch, caplog):
+    monkeypatch.setattr(pipeline, "SENSITIVITY", 0.4)  # As much as four melanomas can show.
+    assert export_model(checkpoint, spots[1]).metadata.calibration.bound
+    swap = {"fold0": "fold1", "fold1": "fold0"}
+    swapped = [dataclasses.replace(e, split=swap.get(e.split, e.split)) for e in spots[1]]
+    assert export_model(checkpoint, swapped).metadata.calibration.bound is None
+    assert "promises no sensitivity" in caplog.text
 
 
 def test_with_no_dropout_there_is_one_pass_and_no_mask(spots, tmp_path):

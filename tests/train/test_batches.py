@@ -3,6 +3,7 @@ import dataclasses
 import numpy as np
 import torch
 
+from dermtriage.train.artefacts import add_artefacts
 from dermtriage.train.augment import augment
 from dermtriage.train.batches import Batches
 from dermtriage.train.checkpoint import Header
@@ -40,7 +41,8 @@ def test_every_artefact_at_once_leaves_the_lesion_and_the_source():
     view = augment(image, 96, Augmentation(artefacts=1.0), rng)
     assert (view.shape, view.dtype) == ((96, 96, 3), np.uint8)
     assert np.median(view[40:56, 40:56]) < 0.7 * np.median(image[:20])
-    assert view[0, 0].max() < 60, "a lens ring darkens the corners"
+    ringed = [add_artefacts(image, Augmentation(ring=1.0), rng)[0, 0].max() for _ in range(9)]
+    assert np.median(ringed) < 60, "a lens ring darkens the corners"
     assert np.array_equal(image, toy_image("NV"))
 
 

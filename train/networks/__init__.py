@@ -5,17 +5,21 @@ from dermtriage.train.networks.base import BayesianNetwork
 from dermtriage.train.networks.densenet import DenseNet121, DenseNet169
 from dermtriage.train.networks.efficientnet import EfficientNetB0
 from dermtriage.train.networks.resnet import ResNet16, ResNet50
+from dermtriage.train.networks.teachers import ConvNeXtBase, ConvNeXtTiny, DinoV2Base, Teacher
 from dermtriage.train.networks.vgg import VGG16
 
 __all__ = ["ARCHITECTURES", "BayesianNetwork", "build_network", "dropout_rates"]
 
-ARCHITECTURES: dict[str, type[DenseNet169 | ResNet50 | VGG16 | EfficientNetB0]] = {
+ARCHITECTURES: dict[str, type[DenseNet169 | ResNet50 | VGG16 | EfficientNetB0 | Teacher]] = {
     "densenet169": DenseNet169,
     "densenet121": DenseNet121,
     "resnet50": ResNet50,
     "resnet16": ResNet16,
     "vgg16": VGG16,
     "efficientnet_b0": EfficientNetB0,
+    "convnext_tiny": ConvNeXtTiny,
+    "convnext_base": ConvNeXtBase,
+    "dinov2_base": DinoV2Base,
 }
 
 

@@ -6,6 +6,8 @@ from typing import ClassVar
 import torch
 from torch import Tensor, nn
 
+from dermtriage.train.networks.light import relight
+
 Masks = Mapping[str, Tensor]
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
@@ -20,7 +22,7 @@ class Site(nn.Module):
         self.name, self.rate = name, rate
 
     def forward(self, x: Tensor, masks: Masks | None) -> Tensor:
-        if self.rate == 0 or (masks is None and not self.training):
+        if self.rate == 0 or not (self.training if masks is None else self.name in masks):
             return x
         keep = torch.rand_like(x) >= self.rate if masks is None else masks[self.name]
         return x * keep / (1 - self.rate)
@@ -35,6 +37,8 @@ class BayesianNetwork(nn.Module):
     placements: ClassVar[dict[str, tuple[str, ...]]]
 
     encoder: nn.Module
+    #: Whether pictures are first scaled to one light.
+    constancy = False
 
     def __init__(self, width: int, classes: int, rates: Mapping[str, float]) -> None:
         super().__init__()
@@ -58,10 +62,15 @@ class BayesianNetwork(nn.Module):
 
     def forward(self, images: Tensor, masks: Masks | None = None) -> Tensor:
         """uint8 RGB images (N, H, W, 3) to logits (N, classes)."""
-        return self.head(self.stages(normalize(images), masks)[-1].mean((2, 3)), masks)
+        return self.head(self.pool(images, masks), masks)
+
+    def pool(self, images: Tensor, masks: Masks | None = None) -> Tensor:
+        """uint8 RGB images (N, H, W, 3) to pooled features (N, width)."""
+        return self.stages(normalize(images, self.constancy), masks)[-1].mean((2, 3))
 
 
-def normalize(images: Tensor) -> Tensor:
+def normalize(images: Tensor, constancy: bool = False) -> Tensor:
     """uint8 RGB (N, H, W, 3) to ImageNet-normalised floats (N, 3, H, W), channels last."""
     mean, std = (torch.tensor(v, device=images.device) for v in (IMAGENET_MEAN, IMAGENET_STD))
-    return ((images / 255 - mean) / std).permute(0, 3, 1, 2)
+    x = relight(images / 255) if constancy else images / 255
+    return ((x - mean) / std).permute(0, 3, 1, 2)

@@ -8,7 +8,6 @@ from torch import Tensor
 from torch.nn import functional
 
 from dermtriage.train.networks.base import BayesianNetwork, Masks
-from dermtriage.train.networks.pruning import prune
 
 
 class DenseNet169(BayesianNetwork):
@@ -22,6 +21,7 @@ class DenseNet169(BayesianNetwork):
     placements: ClassVar = {
         "paper": ("block1", "block2", "block3", "block4", "hidden"),
         "late": ("block3", "block4", "hidden"),
+        "last": ("block4", "hidden"),
         "head": ("hidden",),
     }
 
@@ -30,12 +30,14 @@ class DenseNet169(BayesianNetwork):
         self.encoder: Any = timm.create_model(self.imagenet, pretrained=pretrained).features
 
     def prune(self, units: int) -> None:
-        """Narrow the bottlenecks of the last block, which `late` runs once for each pass."""
-        for layer in self.encoder.denseblock4.values():
-            prune(layer, units)
+        """Narrow the bottlenecks of the last block, as an earlier recipe does."""
+        from dermtriage.train.earlier import narrow
+
+        narrow(self, units)
 
     def prune_like(self, weights: Mapping[str, Tensor]) -> None:
-        if (kernel := weights.get("encoder.denseblock4.denselayer1.conv1.weight")) is not None:
+        kernel = weights.get("encoder.denseblock4.denselayer1.conv1.weight")
+        if kernel is not None and len(kernel) < 128:
             self.prune(len(kernel))
 
     def load_state_dict(self, state_dict: Mapping[str, Any], *args: Any, **kwargs: Any) -> Any:
@@ -57,7 +59,7 @@ class DenseNet169(BayesianNetwork):
 
 
 class DenseNet121(DenseNet169):
-    """The same with 24 fewer layers in the last two blocks. `deepen` adds them."""
+    """The same with 24 fewer layers in the last two blocks."""
 
     imagenet = "densenet121.tv_in1k"
     width = 1024

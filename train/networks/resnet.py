@@ -32,10 +32,7 @@ class ResNet50(BayesianNetwork):
 
 
 class ResNet16(ResNet50):
-    """ResNet-18 without its last block: as much of it as a DenseNet-169 has room for.
-
-    It trains about three times faster than the DenseNet, which `graft` then starts from it.
-    """
+    """ResNet-18 without its last block. It trains about three times faster than the DenseNet."""
 
     imagenet = "resnet18.a1_in1k"
     width = 512

@@ -5,7 +5,7 @@ import torch
 from dermtriage.export.pipeline import export_model
 from dermtriage.runtime import InputError
 from dermtriage.train.checkpoint import load_checkpoint
-from dermtriage.train.deepen import deepen
+from dermtriage.train.earlier.deepen import deepen
 from dermtriage.train.networks import build_network
 from dermtriage.train.recipe import load_recipe
 from dermtriage.train.restore import restore

@@ -2,8 +2,8 @@ import cv2
 import numpy as np
 import torch
 
-from dermtriage.train import graft
 from dermtriage.train.checkpoint import load_checkpoint
+from dermtriage.train.earlier import graft
 from dermtriage.train.networks import build_network
 from dermtriage.train.recipe import load_recipe
 from dermtriage.train.run import Options, train

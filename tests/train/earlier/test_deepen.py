@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from dermtriage.train.checkpoint import load_checkpoint
-from dermtriage.train.deepen import deepen
+from dermtriage.train.earlier.deepen import deepen
 from dermtriage.train.networks import build_network
 from dermtriage.train.recipe import load_recipe
 from dermtriage.train.run import Options, train
