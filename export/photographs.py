@@ -14,6 +14,7 @@ FEWEST, RIDGE = 10, 0.02
 
 @dataclass(frozen=True)
 class Detector:
+    mean: Floats
     weights: Floats
     bias: float
 
@@ -37,12 +38,12 @@ def fit_detector(dermoscopy: Floats, photographs: Floats) -> Detector:
         return value, ridge * weights - (shares * special.expit(-margins)) @ rows
 
     fitted = optimize.minimize(loss, np.zeros(len(ridge)), jac=True, method="L-BFGS-B").x
-    weights = fitted[:-1] / spread
-    return Detector(weights, float(fitted[-1] - mean @ weights))
+    return Detector(mean, fitted[:-1] / spread, float(fitted[-1]))
 
 
 def write_detector(graph: Graph, features: str, detector: Detector) -> None:
     """Features (1, F) to the output `photograph` (1,)."""
-    terms = graph.op("Mul", features, graph.constant(detector.weights))
-    total = graph.op("ReduceSum", terms, graph.integers(1), keepdims=0)
-    graph.op("Add", total, graph.constant([detector.bias]), output="photograph")
+    centred = graph.op("Sub", features, graph.constant(detector.mean))
+    weights, bias = graph.constant(detector.weights[:, None]), graph.constant([detector.bias])
+    logit = graph.op("Gemm", centred, weights, bias)
+    graph.op("Reshape", logit, graph.integers(1), output="photograph")

@@ -1,4 +1,5 @@
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,8 @@ from tests.labelled import write_set
 
 if "PYTEST_XDIST_WORKER" in os.environ:  # Or the workers' PyTorch threads spin against each other.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+os.environ["XDG_CACHE_HOME"] = (_cache := tempfile.TemporaryDirectory()).name
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -34,3 +37,11 @@ def spots(tmp_path_factory):
     """A small labelled set's folder, and its examples. Tests must leave it as it is."""
     folder = tmp_path_factory.mktemp("spots")
     return folder, write_set(folder)
+
+
+@pytest.fixture(scope="module")
+def tiny_convolutions():
+    """On 32 pixels, oneDNN spends longer on reordering kernels than PyTorch's own code on all."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("torch.backends.mkldnn.enabled", False)
+        yield

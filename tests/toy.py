@@ -6,12 +6,12 @@ Each class stands for a colour, and the answer is the class nearest to the pictu
 import numpy as np
 import onnx
 import onnx.parser
-import onnxruntime
 from msgspec.structs import replace
 
 from dermtriage.runtime.metadata import Bound, Calibration, Metadata, Preprocessing, Reference, Site
 from dermtriage.runtime.model import seal
 from dermtriage.runtime.prepare.guards import Guards
+from dermtriage.runtime.run.backends.ort import onnxruntime
 from dermtriage.runtime.run.masks import draw_masks
 from dermtriage.runtime.run.reference import reference_image
 

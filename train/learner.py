@@ -116,6 +116,10 @@ class Learner:
             states[int(which)]["state"].setdefault(int(parameter), {})[name] = value
         for optimizer, state in zip(self._optimizers, states, strict=True):
             optimizer.load_state_dict(state)
+            for parameter, values in optimizer.state.items():
+                for name in [name for name in values if values[name].ndim]:
+                    # A fused step takes it to be laid out as its parameter is.
+                    values[name] = torch.empty_like(parameter).copy_(values[name])
         self._groups = [(g, g["lr"]) for each in self._optimizers for g in each.param_groups]
         if checkpoint.header.loss_scale:
             self._scaler.load_state_dict(checkpoint.header.loss_scale)
@@ -157,4 +161,4 @@ class Learner:
             for part, rate in ((encoder, settings.encoder_rate), (head, None))
             for decays in (True, False)
         ]
-        return [*optimizers, torch.optim.AdamW(groups)]
+        return [*optimizers, torch.optim.AdamW(groups, fused=True)]

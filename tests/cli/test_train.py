@@ -11,6 +11,8 @@ from dermtriage.evaluation.labels import write_labels
 from dermtriage.runtime.model import load_model
 from tests.labelled import write_set
 
+pytestmark = pytest.mark.usefixtures("tiny_convolutions")
+
 
 @pytest.fixture
 def command(spots, tmp_path, capsys, monkeypatch):

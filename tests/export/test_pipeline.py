@@ -23,6 +23,8 @@ from dermtriage.train.run import Options, train
 from dermtriage.train.sampling import torch_masks
 from tests.toy import toy_image
 
+pytestmark = pytest.mark.usefixtures("tiny_convolutions")
+
 
 def trained(spots, run, *changes):
     folder, examples = spots

@@ -20,6 +20,8 @@ from dermtriage.train.recipe import Augmentation, load_recipe
 from dermtriage.train.run import Options, train
 from tests.toy import toy_image
 
+pytestmark = pytest.mark.usefixtures("tiny_convolutions")
+
 
 def header(*changes):
     return Header(

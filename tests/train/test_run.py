@@ -19,7 +19,7 @@ OPTIONS = Options("cpu", "fp32")
 
 
 @pytest.fixture
-def run(spots, tmp_path):
+def run(spots, tmp_path, tiny_convolutions):
     folder, examples = spots
 
     def go(name, *changes, examples=examples):
@@ -52,8 +52,9 @@ def test_only_the_training_folds_reach_the_weights(run, spots, tmp_path):
     assert same_weights(tmp_path / "a", tmp_path / "b")
 
 
-def test_a_killed_run_resumes_to_the_very_same_weights(spots, tmp_path):
+def test_a_killed_run_resumes_to_the_very_same_weights(spots, tmp_path, monkeypatch):
     folder, _ = spots
+    monkeypatch.setattr("torch.backends.mkldnn.enabled", True)  # As in the process that is killed.
 
     def command(name):
         words = [
