@@ -4,9 +4,13 @@
         [--model INT8_FILE] [--full FILE]
 """
 
+from pathlib import Path
+
+import numpy as np
 from sample import open_sample, sample_parser
 
 from dermtriage.evaluation.scores import score
+from dermtriage.evaluation.truth import truth_for
 from dermtriage.export.fidelity import fidelity
 from dermtriage.runtime import Classifier
 
@@ -14,17 +18,19 @@ from dermtriage.runtime import Classifier
 def main() -> None:
     parser = sample_parser(__doc__, 10**6)
     parser.add_argument("--full", metavar="FILE", help="default: the bundled model")
+    parser.add_argument("--keep-scores", type=Path, metavar="FOLDER", help="as for `evaluate`")
     options = parser.parse_args()
     lower, examples = open_sample(options)
     pairs = [
-        (score(each, examples), each.metadata) for each in (Classifier(options.full, "cpu"), lower)
+        (score(each, examples, keep=options.keep_scores), each.metadata)
+        for each in (Classifier(options.full, "cpu"), lower)
     ]
     print(fidelity(*pairs))
     for name, (scores, metadata) in zip(("full", "lower"), pairs, strict=True):
-        critical = metadata.indices(metadata.critical)
-        rows = zip(scores.labels, scores.decisions(metadata), strict=True)
-        statuses = [status for label, (status, _) in rows if label in critical]
-        print(f"{name}: {statuses.count('accept')} of {len(statuses)} critical images accepted")
+        statuses = np.array([status for status, _ in scores.decisions(metadata)])
+        for kind in ("critical", "other_malignant", "benign"):
+            accepted = statuses[truth_for(metadata, examples).kinds == kind] == "accept"
+            print(f"{name}: {accepted.sum()} of {len(accepted)} {kind} images accepted")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
-"""Other ways to run the same Monte Carlo dropout, on the same cores, in one run.
+"""Every backend beside other ways to run the same Monte Carlo dropout, in one run.
 
-    pip install ".[train,openvino]" baal torch-uncertainty lightning rich
+    pip install ".[train,openvino]" baal torch-uncertainty lightning psutil rich
     python benchmarks/peers.py [--int8 FILE] [--plot docs/speed.png]
 
 Our rows run from JPEG bytes to an Assessment. The peers' rows are the network alone.
@@ -11,6 +11,7 @@ import io
 import itertools
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -19,7 +20,8 @@ import onnx
 import torch
 from matplotlib.figure import Figure
 from published import plain_input, plain_network, published_way
-from timing import hardware, jpeg, medians
+from soak import first_answer
+from timing import hardware, in_turns, jpeg, medians
 
 from dermtriage.cli.options import add_model
 from dermtriage.runtime import BackendError, Classifier
@@ -28,7 +30,7 @@ from dermtriage.runtime.run.backends import BACKENDS
 from dermtriage.runtime.run.backends.ort import onnxruntime
 
 Call = Callable[[], object]
-EAGER, OURS, SIDE = "eager PyTorch", "dermtriage", 2048
+EAGER, OURS = "eager PyTorch", "dermtriage"
 
 
 def compiled(model: Model, passes: int) -> Call:
@@ -90,20 +92,6 @@ def gigaflops(model: Model) -> float:
     )
 
 
-def peaks() -> dict[str, float]:
-    """The best rate of a large matrix product on the CPU, in billions of operations a second."""
-    products = {
-        "FP32": (torch.mm, torch.float32),
-        "bf16": (torch.mm, torch.bfloat16),
-        "INT8": (torch._int_mm, torch.int8),
-    }
-    calls = {
-        name: partial(product, *torch.randint(9, (2, SIDE, SIDE)).to(dtype))
-        for name, (product, dtype) in products.items()
-    }
-    return {name: 2e-6 * SIDE**3 / spent for name, spent in medians(calls, 10).items()}
-
-
 def plot(spent: dict[str, float], path: Path) -> None:
     figure = Figure((7, 3.4), layout="constrained")
     axes, names = figure.subplots(), sorted(spent, key=spent.__getitem__)
@@ -115,6 +103,17 @@ def plot(spent: dict[str, float], path: Path) -> None:
     figure.savefig(path, dpi=100)
 
 
+def our_ways(model: Model, int8: Path | str | None) -> dict[str, dict[str, object]]:
+    """`Classifier`'s arguments for each row."""
+    files = {"": (str(model.path), reversed(BACKENDS)), ", INT8": (int8, ("openvino", "tensorrt"))}
+    return {
+        f"{OURS}, {backend}{suffix}": {"model": str(file), "backend": backend}
+        for suffix, (file, backends) in files.items()
+        for backend in backends
+        if file
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     add_model(parser)
@@ -122,27 +121,30 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=20)
     parser.add_argument("--plot", type=Path, metavar="PNG")
     options = parser.parse_args()
-    model, image = load_model(options.model), jpeg()
+    model, small, large = load_model(options.model), jpeg(), jpeg(4000, 3000)
+    ways = our_ways(model, options.int8 or (None if options.model else "int8"))
     calls = {name: make(model, model.metadata.passes) for name, make in PEERS.items()}
-    ours = {f"{OURS}, {backend}": (model, backend) for backend in reversed(BACKENDS)}
-    if options.int8:
-        ours |= {f"{OURS}, {each}, INT8": (options.int8, each) for each in ("openvino", "tensorrt")}
-    absent = []
-    for name, arguments in ours.items():
-        try:
-            calls[name] = partial(Classifier(*arguments).assess, image)
-        except BackendError:
-            absent.append(name)
-    spent, work = medians(calls, options.runs), gigaflops(model)
-    best = np.min([spent[name] for name in PEERS])
+    ours = {}
+    for name, arguments in ways.items():
+        with suppress(BackendError):
+            ours[name] = Classifier(**arguments).assess
+            calls[name] = partial(ours[name], small)
+    spent = medians(calls, options.runs)
+    tails = in_turns({name: calls[name] for name in ours}, 5 * options.runs)
+    megapixels = medians({name: partial(ours[name], large) for name in ours}, options.runs)
+    work = gigaflops(model)
     print(f"{hardware()}\nModel {model.id}, T={model.metadata.passes}, {work:.1f} GFLOP\n")
-    print("| Way | Median | Against eager | Against the best peer | GFLOP/s |\n" + "|---" * 5 + "|")
+    print("| Way | Median | Against eager | p95 | 12 megapixels | First answer | Resident |")
+    print("|---" * 7 + "|")
     for name, ms in spent.items():
-        rest = f"{best / ms:.1f}x | {1000 * work / ms:.0f}" if name in ours else "|"
-        print(f"| {name} | {ms:.1f} ms | {spent[EAGER] / ms:.1f}x | {rest} |")
-    for name in absent:
-        print(f"| {name} | not measured | | | |")
-    print("\nMatrix product, GFLOP/s:", ", ".join(f"{k} {v:.0f}" for k, v in peaks().items()))
+        rest = "| | |"
+        if name in ours:
+            rest = "{:.0f} ms | {:.0f} ms | {:.2f} s | {:.0f} MB".format(
+                np.percentile(tails[name], 95), megapixels[name], *first_answer(ways[name])
+            )
+        print(f"| {name} | {ms:.0f} ms | {spent[EAGER] / ms:.1f}x | {rest} |")
+    for name in [name for name in ways if name not in ours]:
+        print(f"| {name} | not measured | | | | | |")
     if options.plot:
         plot(spent, options.plot)
 

@@ -17,7 +17,7 @@ def plain_network(model: Model) -> nn.Module:
     parts = network.encoder
 
     def dropout(site: str) -> list[nn.Module]:
-        return [nn.Dropout(rate)] if (rate := network.sites[site].rate) else []
+        return [nn.Dropout(each.rate) for each in model.metadata.sites if each.name == site]
 
     layers = [parts.conv0, parts.norm0, parts.pool0]
     for index in (1, 2, 3):
