@@ -123,23 +123,23 @@ def load_images(examples: Sequence[Example], header: Header) -> Images:
 def _check_labels(
     examples: Sequence[Example], classes: truth.Classes, malignant: Collection[str]
 ) -> None:
-    """Every label must leave some class that the image may be."""
-    possible = truth.interpret(examples, classes, malignant).possible.any(1)
-    if not possible.all():
-        example = examples[possible.argmin()]
-        raise InputError(
-            f"{example.path.name} has the label {example.label!r}, and no class of its kind is "
-            f"among {', '.join(classes)}: see data.classes and data.malignant"
-        )
+    """Each label that deserves a class must have one, and any other some that it may be."""
+    labels, possible, _ = truth.interpret(examples, classes, malignant)
+    wanted = truth.classes_of(examples)
+    for example, label, candidates in zip(examples, labels, possible, strict=True):
+        if not candidates.any() or (label == truth.NO_CLASS and example.label in wanted):
+            raise InputError(
+                f"{example.path.name} has the label {example.label!r}, which is in none of "
+                f"{', '.join(classes)}: see data.classes and data.malignant"
+            )
 
 
 def _fits(examples: Sequence[Example], header: Header) -> bool:
-    """Whether the model knows every label, and the labels name two or more of its classes."""
     try:
-        labels = truth.interpret(examples, header.classes, header.malignant).labels
+        _check_labels(lesions(examples), header.classes, header.malignant)
     except InputError:
         return False
-    return len(set(labels.tolist()) - {truth.NO_CLASS}) > 1
+    return True
 
 
 def _among(

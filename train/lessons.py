@@ -62,12 +62,13 @@ class Lessons:
         try:
             with safetensors.safe_open(path, "pt") as file:
                 facts = file.metadata() or {}
-            if int(facts["format_version"]) > FORMAT_VERSION:
-                raise ModelError(f"{path}: made by a newer dermtriage; upgrade to read it")
-            if facts["views"] != self._facts["views"]:
-                raise InputError(f"{path} holds lessons for other images, views or another teacher")
+            version, views = int(facts["format_version"]), facts["views"]
         except (safetensors.SafetensorError, KeyError, ValueError) as error:
             raise ModelError(f"{path}: damaged, or not a file of lessons") from error
+        if version > FORMAT_VERSION:
+            raise ModelError(f"{path}: made by a newer dermtriage; upgrade to read it")
+        if views != self._facts["views"]:
+            raise InputError(f"{path} holds lessons for other images, views or another teacher")
         self._kept = safetensors.torch.load(path.read_bytes())
         self._saved = len(self._kept)
 

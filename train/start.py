@@ -4,9 +4,9 @@ from pathlib import Path
 
 from dermtriage.runtime.errors import InputError, ModelError
 from dermtriage.runtime.model import load_model
-from dermtriage.train import earlier
 from dermtriage.train.checkpoint import Checkpoint, Header, load_checkpoint
 from dermtriage.train.data import Images
+from dermtriage.train.earlier import start as earlier
 from dermtriage.train.networks import BayesianNetwork
 from dermtriage.train.recipe import Recipe
 from dermtriage.train.restore import restore

@@ -31,7 +31,7 @@ class DenseNet169(BayesianNetwork):
 
     def prune(self, units: int) -> None:
         """Narrow the bottlenecks of the last block, as an earlier recipe does."""
-        from dermtriage.train.earlier import narrow
+        from dermtriage.train.earlier.start import narrow
 
         narrow(self, units)
 
