@@ -1,6 +1,6 @@
 """How often the guards object to good pictures, and how often they catch spoilt ones.
 
-    python benchmarks/guards.py LABELS... [--split-file CSV] [--split NAME] [--spoilt 60]
+    python benchmarks/guards.py LABELS... [--split-file CSV] [--split NAME] [--spoilt 50]
 
 A set with no splits is taken whole. The limits are those of `--model`. The network does not run.
 """
@@ -99,8 +99,8 @@ def cpu_time(look: Look, inputs: Sequence[np.ndarray]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     add_sets(parser)
-    parser.add_argument("--spoilt", type=int, default=60, help="pictures of each set to spoil")
-    parser.add_argument("--widths", type=int, nargs="+", default=[320, 800])
+    parser.add_argument("--spoilt", type=int, default=50, help="pictures of each set to spoil")
+    parser.add_argument("--widths", type=int, nargs="+", default=[320, 640])
     options = parser.parse_args()
     metadata, sets = load_model(options.model).metadata, read_named_sets(options)
     look = partial(inspect, preprocessing=metadata.preprocessing, guards=metadata.guards)

@@ -91,10 +91,12 @@ inline Findings inspect(const Picture& input, bool too_small, const nlohmann::js
     grey &= own.colour < limit("min_colour");
     blurred &= own.sharpness < its("min_sharpness");
     bare &= !sure;
-    if (lesion.seam + lesion.offset / 2 > its("max_seam") || lesion.company > its("max_company"))
+    if (lesion.seam > its("max_seam") || lesion.company > its("max_company"))
       framing = "several_lesions";
     else if (clear && (lesion.cut > its("max_cut") || lesion.offset > its("max_offset")))
       framing = "lesion_off_frame";
+    else if (lesion.seam + lesion.offset / 2 > its("max_seam"))
+      framing = "several_lesions";
     else if (!clear || (contrast < its("min_contrast") && !sure))
       framing = "no_lesion";
   }

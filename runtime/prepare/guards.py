@@ -138,11 +138,13 @@ def _reasons(found: dict[str, bool], too_small: bool) -> tuple[str, ...]:
 
 def _framing(lesion: Lesion, quality: Quality, limits: LesionLimits) -> tuple[str, ...]:
     clear = lesion.clarity >= limits.min_clarity
-    # A lesion to one side makes a weak seam count for more.
-    if lesion.seam + lesion.offset / 2 > limits.max_seam or lesion.company > limits.max_company:
+    if lesion.seam > limits.max_seam or lesion.company > limits.max_company:
         return ("several_lesions",)
     if clear and (lesion.cut > limits.max_cut or lesion.offset > limits.max_offset):
         return ("lesion_off_frame",)
+    # A lesion to one side makes a weak seam count for more.
+    if lesion.seam + lesion.offset / 2 > limits.max_seam:
+        return ("several_lesions",)
     faint = quality.contrast < limits.min_contrast and lesion.clarity < limits.sure_clarity
     return ("no_lesion",) if faint or not clear else ()
 
