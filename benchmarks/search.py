@@ -92,14 +92,17 @@ def main() -> None:
         size = sum(path.stat().st_size for path in records.database.root.glob("*.sqlite"))
         print(f"{arguments.captures} captures, {size / 1e6:.0f} MB;", end=" ")
         print(f"SQLite {sqlite3.sqlite_version}; {platform.platform()}\n")
-        print("| Search | Found | Median, ms | Slowest, ms |\n|---|---|---|---|")
+        print("| Search | Found | Median, ms | Slowest, ms | Median CPU time, ms |")
+        print("|---|---|---|---|---|")
         for name, search in searches.items():
-            times = []
+            times, work = [], []
             for _ in range(arguments.repeats):
-                started = time.perf_counter()
+                started, used = time.perf_counter(), time.process_time()
                 found = search()
                 times.append(1000 * (time.perf_counter() - started))
-            print(f"| {name} | {found} | {np.median(times):.1f} | {max(times):.1f} |")
+                work.append(1000 * (time.process_time() - used))
+            figures = (f"{each:.1f}" for each in (np.median(times), max(times), np.median(work)))
+            print("|", " | ".join([name, str(found), *figures]), "|")
 
 
 if __name__ == "__main__":

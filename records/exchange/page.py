@@ -142,7 +142,10 @@ def render(title: str, draw: Callable[[Page], None]) -> bytes:
         writer.setResolution(72 * _SCALE)
         paint(writer, draw)
         del writer  # It must not outlive the application.
-        return bytes(file.data().data())
+        # Qt 6.8.0 ends the document's information wrongly. The mended bytes are just as many.
+        return bytes(file.data().data()).replace(
+            b"/Trapped /False\n2\n", b"/Trapped/False\n>>\n", 1
+        )
 
 
 def paint(device: QPagedPaintDevice, draw: Callable[[Page], None]) -> None:
