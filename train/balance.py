@@ -15,6 +15,7 @@ from scipy.cluster.vq import kmeans2
 from dermtriage.runtime.types import Floats, Pixels
 from dermtriage.train.checkpoint import Header
 from dermtriage.train.data import Images
+from dermtriage.train.recipe import Stage
 
 #: The part of a camera's class shares that is the pool's, so that no class is ever ruled out.
 POOLED = 0.15
@@ -37,19 +38,25 @@ def draw_rates(header: Header) -> NDArray[np.float64]:
     return np.asarray(rates * counts.sum() / (rates @ counts))
 
 
-def balance(images: Images, header: Header) -> Balance:
+def balance(images: Images, header: Header) -> list[Balance]:
+    """One for each of the recipe's stages."""
     loss, possible = header.recipe.loss, images.possible(len(header.classes))
     # A label that names no one class is shared among those that it may be.
     parts = possible * np.maximum(header.counts, 1.0)
     parts /= parts.sum(1, keepdims=True)
     cameras = find_cameras(images, loss.cameras)
     usual = (_shares(parts, cameras) * possible).sum(1)
-    within = images.emphasis * (1 - loss.source_balance * usual)
-    rates = parts @ draw_rates(header) * within
-    drawn = parts * within[:, None]
-    pool = np.maximum(drawn.sum(0) / drawn.sum(), 1e-9)
-    ratios = (1 - POOLED) * _shares(drawn, cameras) / pool + POOLED
-    return Balance(rates / rates.mean(), loss.source_bias * np.log(ratios))
+
+    def of(stage: Stage) -> Balance:
+        factors = {name.casefold(): factor for name, factor in stage.sources.items()}
+        further = np.array([factors.get(name, 1.0) for name in images.sources] or 1.0)
+        within = images.emphasis * further * (1 - loss.source_balance * usual)
+        rates, drawn = parts @ draw_rates(header) * within, parts * within[:, None]
+        pool = np.maximum(drawn.sum(0) / drawn.sum(), 1e-9)
+        ratios = (1 - POOLED) * _shares(drawn, cameras) / pool + POOLED
+        return Balance(rates / rates.mean(), loss.source_bias * stage.source_bias * np.log(ratios))
+
+    return [of(stage) for stage in header.recipe.stages]
 
 
 def find_cameras(images: Images, counts: dict[str, int]) -> NDArray[np.intp]:

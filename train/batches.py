@@ -26,6 +26,8 @@ class Step:
     rate: float
     validate: bool
     zoom: float = 1.0
+    #: The stage's own `sources` and `source_bias`.
+    balance: tuple[object, ...] = ()
 
 
 def schedule(recipe: Recipe, images: int) -> list[Step]:
@@ -36,7 +38,16 @@ def schedule(recipe: Recipe, images: int) -> list[Step]:
         for done, rate in enumerate(np.linspace(*stage.rate, count, endpoint=False).tolist(), 1):
             warmup = min(1, (len(steps) + 1) / (recipe.optimizer.warmup_steps + 1))
             validate = done == count or (recipe.keep == "best" and done % epoch == 0)
-            steps.append(Step(index, stage.size, rate * warmup, validate, stage.zoom))
+            steps.append(
+                Step(
+                    index,
+                    stage.size,
+                    rate * warmup,
+                    validate,
+                    stage.zoom,
+                    (stage.sources, stage.source_bias),
+                )
+            )
     return steps
 
 
@@ -46,20 +57,24 @@ class Batches(torch.utils.data.Dataset[tuple[Tensor, Tensor]]):
         self.steps = schedule(self.recipe, len(images.labels))
         epoch = len(images.labels) / self.recipe.optimizer.batch
         self._period = max(1, round(self.recipe.repeat * epoch)) if self.recipe.repeat else 2**63
-        balanced = balance(images, header)
-        self._shares = tuple(balanced.rates.tolist())
-        #: For each image, the classes that it may be, and its camera's offsets on the logits.
-        self.possible = torch.from_numpy(images.possible(len(header.classes)))
-        self.offsets = torch.from_numpy(balanced.offsets).float()
+        self._balances = balance(images, header)
+        self._shares = [tuple(each.rates.tolist()) for each in self._balances]
+        self._possible = images.possible(len(header.classes))
 
     def __getitem__(self, step: int) -> tuple[Tensor, Tensor]:
         """uint8 views (batch, size, size, 3), and their labels."""
         labels = torch.from_numpy(self.images.labels[self.chosen(step)])
         return self.views(step, self.marked(step)), labels
 
+    def targets(self, step: int) -> tuple[Tensor, Tensor]:
+        """For each view, the classes that it may be, and its camera's offsets on the logits."""
+        chosen, offsets = self.chosen(step), self._balances[self.steps[step].stage].offsets
+        return torch.from_numpy(self._possible[chosen]), torch.from_numpy(offsets[chosen]).float()
+
     def name(self, step: int) -> str:
         """The same for all steps that show the same views."""
-        return f"{step % self._period}/{self.steps[step].size}/{self.steps[step].zoom}"
+        stage = self.recipe.stages[self.steps[step].stage]
+        return f"{step % self._period}/{stage.size}/{stage.zoom}/{sorted(stage.sources.items())}"
 
     def seed(self, step: int) -> int:
         """For PyTorch's draws. Its CPU generator keeps 32 bits, so seed and step are hashed."""
@@ -67,9 +82,9 @@ class Batches(torch.utils.data.Dataset[tuple[Tensor, Tensor]]):
 
     def chosen(self, step: int) -> list[int]:
         batch, seed = self.recipe.optimizer.batch, self.recipe.seed
-        first = step % self._period * batch
-        places = (divmod(first + offset, len(self._shares)) for offset in range(batch))
-        return [_epoch(self._shares, seed, epoch)[place] for epoch, place in places]
+        first, shares = step % self._period * batch, self._shares[self.steps[step].stage]
+        places = (divmod(first + offset, len(shares)) for offset in range(batch))
+        return [_epoch(shares, seed, epoch)[place] for epoch, place in places]
 
     def marked(self, step: int) -> Tensor:
         """The step's whole images, with their artefacts: the part that is left to the CPU."""

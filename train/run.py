@@ -120,8 +120,7 @@ def _loop(
             step = steps[header.step]
             torch.manual_seed(batches.seed(header.step))
             images = batches.views(header.step, marked.to(learner.device))
-            chosen, name = batches.chosen(header.step), batches.name(header.step)
-            labels, offsets = batches.possible[chosen], batches.offsets[chosen]
+            (labels, offsets), name = batches.targets(header.step), batches.name(header.step)
             losses.append(learner.learn(images, labels, step.rate, offsets, name))
             progress.set_postfix(loss=f"{np.mean(losses[-50:]):.3f}", refresh=False)
             header.step, header.cpu_seconds = header.step + 1, spent + time.process_time()

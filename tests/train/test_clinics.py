@@ -49,14 +49,21 @@ def weights(folder):
 
 
 def test_a_cameras_usual_label_is_drawn_less_often():
-    rates = balance(two_cameras(), header("loss.source_balance=0.999")).rates
+    rates = balance(two_cameras(), header("loss.source_balance=0.999"))[0].rates
     np.testing.assert_allclose(np.add.reduceat(rates, [0, 90, 100, 110]), 50, rtol=0.01)
 
 
 def test_the_offsets_give_away_a_cameras_shares_and_nothing_by_default():
-    offsets = balance(two_cameras(), header("loss.source_bias=1")).offsets
+    offsets = balance(two_cameras(), header("loss.source_bias=1"))[0].offsets
     np.testing.assert_allclose(np.exp(offsets[[0, -1], :2]), [[1.68, 0.32], [0.32, 1.68]])
-    assert not balance(two_cameras(), header()).offsets.any()
+    assert not balance(two_cameras(), header())[0].offsets.any()
+
+
+def test_a_stage_may_draw_a_source_more_often_and_give_less_away():
+    stages = "stages=[{epochs=1},{epochs=1,sources={A=3},source_bias=0}]"
+    first, second = balance(two_cameras(), header(stages, "loss.source_bias=1"))
+    assert (first.rates[0], second.rates[0], second.rates[-1]) == pytest.approx((1, 1.5, 0.5))
+    assert (first.offsets.any(), second.offsets.any()) == (True, False)
 
 
 def test_a_source_is_split_into_cameras_by_the_look_of_its_pictures():
