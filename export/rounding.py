@@ -18,7 +18,9 @@ from dermtriage.runtime.types import Floats, Pixels
 from dermtriage.train.networks import BayesianNetwork
 from dermtriage.train.sampling import torch_masks
 
-LEVELS = 127
+#: An activation's top level, and a weight's. A processor without VNNI adds two products in 16 bits,
+#: which a weight of eight bits would overflow.
+LEVELS, KERNEL_LEVELS = 127, 63
 #: Images in a batch, the most patches taken from each, and the ridge on the moments.
 BATCH, PATCHES, DAMPING = 8, 64, 0.01
 
@@ -51,7 +53,7 @@ def input_moments(
 
 def round_kernel(kernel: Floats, moments: Tensor | None) -> tuple[Floats, Floats]:
     """The kernel's whole levels, and the step of each output channel."""
-    steps = np.maximum(np.abs(kernel).max((1, 2, 3)), 1e-12) / LEVELS
+    steps = np.maximum(np.abs(kernel).max((1, 2, 3)), 1e-12) / KERNEL_LEVELS
     levels = kernel.reshape(len(kernel), -1).T / steps
     if moments is not None:
         ridge = DAMPING * moments.diag().mean() + 1e-9
@@ -61,6 +63,6 @@ def round_kernel(kernel: Floats, moments: Tensor | None) -> tuple[Floats, Floats
         errors = np.zeros_like(levels)
         for index, row in enumerate(factor):
             wanted = levels[index] - row[:index] @ errors[:index]
-            levels[index] = np.rint(wanted).clip(-LEVELS, LEVELS)
+            levels[index] = np.rint(wanted).clip(-KERNEL_LEVELS, KERNEL_LEVELS)
             errors[index] = (wanted - levels[index]) / row[index]
     return np.rint(levels).T.reshape(kernel.shape), steps

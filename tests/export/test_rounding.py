@@ -12,6 +12,7 @@ def test_making_up_for_each_error_beats_plain_rounding_on_correlated_inputs():
     def error(moments):
         levels, steps = round_kernel(kernel, moments)
         assert np.array_equal(levels, levels.astype(np.int8))
+        assert 2 * 255 * np.abs(levels).max() < 2**15, "two products fit in 16 bits"
         change = (levels * steps[:, None, None, None] - kernel).reshape(16, -1)
         return (inputs[1000:] @ change.T).std()
 

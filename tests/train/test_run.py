@@ -121,7 +121,7 @@ def test_labels_can_be_gathered_into_benign_and_malignant(run):
 
 def test_a_label_outside_the_classes_is_named_before_training(run, tmp_path):
     with pytest.raises(InputError, match="BKL"):
-        run("a", 'data.classes={malignant=["MEL"],benign=["NV"]}')
+        run("a", 'data.classes={dark=["MEL"],brown=["NV"]}')
     assert not (tmp_path / "a" / LAST).exists()
 
 

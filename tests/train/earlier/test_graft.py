@@ -10,7 +10,9 @@ from dermtriage.train.run import Options, train
 from tests.toy import toy_image
 
 
-def test_a_grafted_densenet_answers_new_pictures_as_its_donor_does(spots, tmp_path, monkeypatch):
+def test_a_grafted_densenet_answers_new_pictures_as_its_donor_does(
+    spots, tmp_path, monkeypatch, tiny_convolutions
+):
     monkeypatch.setattr(graft, "SAMPLES", 1000)
     folder, examples = spots
     recipe = load_recipe(folder / "recipe.toml", ["stages=[{epochs=30,size=32,rate=[1,0]}]"])
@@ -20,6 +22,7 @@ def test_a_grafted_densenet_answers_new_pictures_as_its_donor_does(spots, tmp_pa
     drawn = (toy_image(name, seed) for seed, name in enumerate(("MEL", "NV", "BKL") * 140))
     small = [cv2.resize(each, (32, 32), interpolation=cv2.INTER_AREA) for each in drawn]
     images = torch.tensor(np.stack(small))
+    donor.classifier.bias.data -= donor(images[:30]).mean(0).detach()  # Which tips its answers.
     graft.graft(network, donor, images[:390])
     assert max(each.abs().max() for each in network.parameters()) < np.finfo(np.float16).max
     wanted, found = donor(images[390:]), network(images[390:])
