@@ -137,7 +137,7 @@ class Filer:
         """
         to, held = ticket.destination, ticket.held
         if to and ticket.watched and isinstance(image, bytes) and records.holds(image):
-            to, held = None, Held("touched", to.patient.id)
+            held, to = Held("touched", to.patient.id), None
         lesion = _lesion(records, to) if to else None
         order = to.order if to else None
         if not (lesion and order and lesion.patient.has_id(order.patient.id)) or ticket.backdated:
