@@ -2,6 +2,8 @@
 
 import signal
 import sys
+from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
 
 from PySide6.QtCore import QLibraryInfo, QLocale, QObject, Qt, QTimer, QTranslator, Signal
@@ -9,54 +11,84 @@ from PySide6.QtWidgets import QApplication
 
 from dermtriage.gui.state.engine import ModelOptions
 from dermtriage.gui.state.sources import Source
-from dermtriage.gui.state.station import Station
-from dermtriage.gui.state.workers import Mailbox
+from dermtriage.gui.state import demonstration
+from dermtriage.gui.state.view_models import ViewModels
+from dermtriage.gui.state.workers import Dispatcher
+from dermtriage.gui.state.workstation import Workstation
+from dermtriage.records.model.cases import now
 from dermtriage.gui.widgets.window import Window
 from dermtriage.runtime.read.folders import IMAGE_SUFFIXES
 
+#: Ends the event loop, but not the program.
+_SWITCH = -1
 
-class _Postman(QObject):
-    """Delivers a mailbox on Qt's thread."""
+
+class _Bridge(QObject):
+    """Runs a dispatcher on Qt's thread."""
 
     _woken = Signal()
 
     def __init__(self) -> None:
         super().__init__()
-        self.mailbox = Mailbox(self._woken.emit)
+        self.dispatcher = Dispatcher(self._woken.emit)
         self._woken.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
     def _deliver(self) -> None:
-        self.mailbox.deliver()
+        self.dispatcher.deliver()
 
 
-def open_window(folder: Path, options: ModelOptions, source: str | None = None) -> Window:
-    """Show the window, and only then start on anything slow. `source` may be an image file."""
+def open_window(
+    folder: Path,
+    options: ModelOptions,
+    source: str | None = None,
+    *,
+    demo: bool = False,
+    clock: Callable[[], datetime] = now,
+) -> Window:
+    """Show the window, and only then start on anything slow. `source` may be an image file.
+
+    With `demo` it opens the demonstration clinic, which lies beside `folder`.
+    """
     QApplication.setStyle("Fusion")
-    postman = _Postman()
-    station = Station(folder, options, postman.mailbox)
-    window = Window(station)
-    postman.setParent(window)
+    bridge = _Bridge()
+    folder = demonstration.folder_beside(folder) if demo else folder
+    workstation = Workstation(folder, options, bridge.dispatcher, clock)
+    models = ViewModels(workstation)
+    if source is not None:
+        models.screen = "examine"
+    window = Window(models, demo)
+    bridge.setParent(window)
     window.appear()
     chosen = None if source is None else Source.parse(source)
-    if chosen and chosen.kind == "video" and Path(chosen.address).suffix.lower() in IMAGE_SUFFIXES:
-        station.start()
-        station.open_files([Path(chosen.address)])
+    if demo:
+        workstation.acquisition.opener = demonstration.DrawnScope(workstation.consultation).open
+        workstation.start(chosen or demonstration.SCOPE)
+        demonstration.prepare(workstation)
+    elif chosen and chosen.kind == "video" and Path(chosen.address).suffix.lower() in IMAGE_SUFFIXES:
+        workstation.start()
+        workstation.intake.open_files([Path(chosen.address)])
     else:
-        station.start(chosen)
+        workstation.start(chosen)
     return window
 
 
-def run(folder: Path, options: ModelOptions, source: str | None = None) -> int:
+def run(folder: Path, options: ModelOptions, source: str | None = None, demo: bool = False) -> int:
     application = QApplication(["dermtriage"])
+    application.setDesktopFileName("dermtriage")
     translator = QTranslator(application)  # Of Qt's own strings, such as the file dialog's.
     translations = QLibraryInfo.path(QLibraryInfo.LibraryPath.TranslationsPath)
     if translator.load(QLocale(), "qtbase", "_", translations):
         application.installTranslator(translator)
-    window = open_window(folder, options, source)
-    sys.excepthook = lambda kind, error, trace: window.station.fail(error)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: QTimer.singleShot(0, application.exit))
-    try:
-        return application.exec()
-    finally:
-        window.shut_down()
+    while True:
+        window = open_window(folder, options, None if demo else source, demo=demo)
+        window.switched.connect(lambda: application.exit(_SWITCH))
+        fail = window.workstation.messages.fail
+        sys.excepthook = lambda kind, error, trace, fail=fail: fail(error)  # type: ignore[misc]
+        try:
+            if (status := application.exec()) != _SWITCH:
+                return status
+        finally:
+            window.shut_down()
+        demo, source = not demo, None

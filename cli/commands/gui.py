@@ -18,12 +18,25 @@ def register(commands: Commands) -> None:
         help="a camera, a video or image, a stream, or a folder to watch; default: as last chosen",
     )
     parser.add_argument("--data-dir", type=Path, metavar="FOLDER", help="records and settings")
+    parser.add_argument(
+        "--demo", action="store_true", help="open a demonstration clinic of drawn lesions"
+    )
+    parser.add_argument(
+        "--add-to-menu",
+        action="store_true",
+        help="add the workstation, with these options, to the desktop's menu, and exit",
+    )
     add_model(parser)
     add_backend(parser)
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.add_to_menu:
+        from dermtriage.gui.desktop import add_to_menu
+
+        print(f"Added to the menu: {add_to_menu(_repeated(arguments))}")
+        return 0
     # OpenCV and FFmpeg would report every attempt to reconnect, with a stream's password.
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     try:
@@ -48,4 +61,15 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.model, arguments.backend, arguments.threads, arguments.cache_dir
     )
     folder = (arguments.data_dir or default_folder()).expanduser()
-    return app.run(folder, options, arguments.source)
+    return app.run(folder, options, arguments.source, arguments.demo)
+
+
+def _repeated(arguments: argparse.Namespace) -> list[str]:
+    """The options that were given, in a form that works from any folder."""
+    words = ["--demo"] * arguments.demo
+    for name in ("source", "data_dir", "model", "backend", "threads", "cache_dir"):
+        if (value := getattr(arguments, name, None)) not in (None, "auto"):
+            if isinstance(value, Path) or (name == "source" and os.path.exists(value)):
+                value = Path(value).expanduser().absolute()
+            words.append(f"--{name.replace('_', '-')}={value}")
+    return words

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from dermtriage.gui.state.words import _, explain
-from dermtriage.gui.state.workers import Mailbox, Worker
+from dermtriage.gui.state.workers import Dispatcher, Failed, Worker
 from dermtriage.runtime import Classifier, DeviceError, ModelError
 from dermtriage.runtime.metadata import Metadata
 from dermtriage.runtime.model import load_model
@@ -42,7 +42,7 @@ def check_bound(metadata: Metadata) -> None:
 
 class Engine:
     def __init__(
-        self, options: ModelOptions, mailbox: Mailbox, changed: Callable[[], None]
+        self, options: ModelOptions, dispatcher: Dispatcher, changed: Callable[[], None]
     ) -> None:
         self.classifier: Classifier | None = None
         #: It outlasts a lost device, as the answers on the screen do.
@@ -51,8 +51,8 @@ class Engine:
         self.progress: tuple[str, float | None] | None = (_("Loading the model"), None)
         #: Why there is no model.
         self.error = ""
-        self._options, self._mailbox, self._changed = options, mailbox, changed
-        self._worker = Worker("model", mailbox)
+        self._options, self._dispatcher, self._changed = options, dispatcher, changed
+        self._worker = Worker("model", dispatcher)
 
     def load(self) -> None:
         self.error = ""
@@ -68,7 +68,7 @@ class Engine:
         self,
         job: Callable[[Classifier], T],
         done: Callable[[T], object],
-        failed: Callable[[Exception], object],
+        failed: Failed,
     ) -> None:
         """Run `job` after those before it, the loading included."""
 
@@ -90,7 +90,7 @@ class Engine:
 
     def _open(self) -> None:
         def progress(text: str, share: float | None) -> None:
-            self._mailbox.post(lambda: self._report((text, share)))
+            self._dispatcher.post(lambda: self._report((text, share)))
 
         self._release()
         model = load_model(self._options.model)

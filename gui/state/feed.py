@@ -4,12 +4,14 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, cast
+from typing import Literal, Protocol, cast
 
 import cv2
 import numpy as np
+from cv2.typing import MatLike
 
-from dermtriage.gui.state.sources import Source, open_source
+from dermtriage.gui.state.sources import Source
+from dermtriage.gui.state.words import explain
 from dermtriage.runtime.types import Pixels
 
 #: Seconds without a new frame after which the source counts as lost.
@@ -18,6 +20,17 @@ SILENCE = 1.5
 RETRY = 0.5
 
 FeedState = Literal["opening", "absent", "live", "lost"]
+
+
+class Device(Protocol):
+    """What a feed needs of OpenCV's `VideoCapture`."""
+
+    def grab(self) -> bool: ...
+    def retrieve(self) -> tuple[bool, MatLike]: ...
+    def release(self) -> None: ...
+
+
+Opener = Callable[[Source], tuple[Source, Device]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +46,13 @@ class Feed:
     `arrived` is called on the feed's thread for each new frame.
     """
 
-    def __init__(self, source: Source, arrived: Callable[[], None]) -> None:
+    def __init__(self, source: Source, opener: Opener, arrived: Callable[[], None]) -> None:
         self.source = source
-        self._arrived = arrived
+        #: Why the source would not open, if that is known.
+        self.error = ""
+        #: Until this moment frames are dropped undecoded, which leaves the processor to the model.
+        self.resting_until = 0.0
+        self._opener, self._arrived = opener, arrived
         self._newest: Frame | None = None
         self._previous: Frame | None = None
         self._failed = False
@@ -68,21 +85,32 @@ class Feed:
 
     def _run(self) -> None:
         while not self._stop.is_set():
-            self.source, capture = open_source(self.source)
             try:
-                (self._play if self.source.kind == "video" else self._watch)(capture)
-            except cv2.error:
-                pass  # A frame that cannot be decoded: start again.
-            finally:
-                capture.release()
+                self._use()
+            except Exception as error:  # A driver's, or a frame that cannot be decoded.
+                self.error = explain(error).replace(self.source.address or "\0", self.source.name)
             self._failed = True
             self._stop.wait(RETRY)
 
-    def _watch(self, capture: cv2.VideoCapture) -> None:
+    def _use(self) -> None:
+        self.source, device = self._opener(self.source)
+        self.error = ""
+        try:
+            if self.source.kind == "video":
+                self._play(cast(cv2.VideoCapture, device))
+            else:
+                self._watch(device)
+        finally:
+            device.release()
+
+    def _watch(self, device: Device) -> None:
         """Until the device fails, or only repeats itself, as some do once they are unplugged."""
-        last, changed = _read(capture), time.monotonic()  # Never shown: it may be an old one.
-        while last is not None and not self._stop.is_set():
-            pixels = _read(capture)
+        last = _decode(device) if device.grab() else None  # Never shown: it may be an old one.
+        changed = time.monotonic()
+        while last is not None and not self._stop.is_set() and device.grab():
+            if time.monotonic() < self.resting_until:
+                continue
+            pixels = _decode(device)
             if pixels is None or _same(pixels, last):
                 if pixels is None or time.monotonic() - changed > SILENCE:
                     return
@@ -96,13 +124,14 @@ class Feed:
         rate = capture.get(cv2.CAP_PROP_FPS)
         period, due = 1 / (rate if 1 <= rate <= 240 else 30), time.monotonic()
         while not self._stop.is_set():
-            if (pixels := _read(capture)) is None:
+            if not capture.grab():
                 capture.set(cv2.CAP_PROP_POS_FRAMES, 0)
-                if (pixels := _read(capture)) is None:
+                if not capture.grab():
                     return
             self._stop.wait(due - time.monotonic())
             due = max(due + period, time.monotonic())
-            self._publish(pixels)
+            if time.monotonic() >= self.resting_until and (pixels := _decode(capture)) is not None:
+                self._publish(pixels)
 
     def _publish(self, pixels: Pixels) -> None:
         self._previous, self._newest = self.frame, Frame(pixels, time.monotonic())
@@ -110,8 +139,8 @@ class Feed:
         self._arrived()
 
 
-def _read(capture: cv2.VideoCapture) -> Pixels | None:
-    ok, pixels = capture.read()
+def _decode(device: Device) -> Pixels | None:
+    ok, pixels = device.retrieve()
     return cast(Pixels, cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)) if ok else None
 
 

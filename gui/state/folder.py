@@ -3,6 +3,8 @@
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, timezone
 from pathlib import Path
 
 from dermtriage.runtime import ImageError
@@ -17,6 +19,16 @@ PATIENCE = 15.0
 Stamp = tuple[int, int]
 
 
+@dataclass(frozen=True)
+class Arrival:
+    path: Path
+    modified: datetime
+    #: Whether a file of this name had been there before.
+    touched: bool
+    #: Whether it appeared while the folder could not be reached.
+    outage: bool
+
+
 class Arrivals:
     """Tells which files are new and whole. Those that were there at first are not new."""
 
@@ -24,11 +36,14 @@ class Arrivals:
         self.folder = folder
         self._known: dict[Path, Stamp] | None = None
         self._growing: dict[Path, tuple[Stamp, float]] = {}
+        self._away, self._missed = False, set[Path]()
 
-    def poll(self, now: float) -> list[Path]:
+    def poll(self, now: float) -> list[Arrival]:
         """Raises `OSError` while the folder is away. It forgets nothing meanwhile."""
+        was_away, self._away = self._away, True
         next(self.folder.iterdir(), None)
         stamps = {path: stamp for path in find_images(self.folder) if (stamp := _stamp(path))}
+        self._away = False
         if self._known is None:
             self._known = stamps
         whole = []
@@ -36,19 +51,23 @@ class Arrivals:
             if self._known.get(path) == stamp:
                 continue
             before, since = self._growing.get(path, (None, now))
+            if was_away:
+                self._missed.add(path)
             if before != stamp:
                 self._growing[path] = stamp, now
             elif now - since > PATIENCE or (_decodes(path) and _stamp(path) == stamp):
                 del self._growing[path]
+                modified = datetime.fromtimestamp(stamp[1] / 1e9, timezone.utc)
+                whole.append(Arrival(path, modified, path in self._known, path in self._missed))
                 self._known[path] = stamp
-                whole.append(path)
-        return whole
+                self._missed.discard(path)
+        return sorted(whole, key=lambda each: each.modified)
 
 
 class Watcher:
     """Polls, since network shares send no events. `found` is called on the watcher's thread."""
 
-    def __init__(self, folder: Path, found: Callable[[Path], None]) -> None:
+    def __init__(self, folder: Path, found: Callable[[Arrival], None]) -> None:
         #: None until the folder has been looked at.
         self.reachable: bool | None = None
         self._stop = threading.Event()
@@ -58,12 +77,12 @@ class Watcher:
     def stop(self) -> None:
         self._stop.set()
 
-    def _run(self, folder: Path, found: Callable[[Path], None]) -> None:
+    def _run(self, folder: Path, found: Callable[[Arrival], None]) -> None:
         arrivals = Arrivals(folder)
         while not self._stop.is_set():
             try:
-                for path in arrivals.poll(time.monotonic()):
-                    found(path)
+                for arrival in arrivals.poll(time.monotonic()):
+                    found(arrival)
                 self.reachable = True
             except OSError:
                 self.reachable = False

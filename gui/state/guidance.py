@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from dermtriage.gui.state.acquisition import Acquisition
 from dermtriage.gui.state.folder import Watcher
-from dermtriage.gui.state.station import Station
 from dermtriage.gui.state.words import _, reason_words
 
 
@@ -16,7 +16,7 @@ class Hint:
 
 def hints(advice: tuple[str, ...] | None) -> tuple[Hint, ...]:
     """Focus, light and framing, from `Viewfinder.advice`. A newer guard counts as framing."""
-    focus, light = {"blurred"}, {"too_dark", "overexposed", "glare", "greyscale"}
+    focus, light = {"blurred"}, {"too_dark", "overexposed", "greyscale"}
     framing = set(advice or ()) - focus - light
     found = []
     for topic, codes in ((_("Focus"), focus), (_("Light"), light), (_("Framing"), framing)):
@@ -26,12 +26,12 @@ def hints(advice: tuple[str, ...] | None) -> tuple[Hint, ...]:
     return tuple(found)
 
 
-def placeholder(station: Station) -> tuple[str, str]:
+def placeholder(acquisition: Acquisition) -> tuple[str, str]:
     """A heading and what to do, for when there is no live picture."""
-    source, finder = station.source, station.viewfinder
+    source, finder = acquisition.source, acquisition.viewfinder
     instead = _("Or open, drop or paste an image.")
-    if isinstance(station.input, Watcher) and station.input.reachable is not None:
-        if station.input.reachable:
+    if isinstance(acquisition.input, Watcher) and acquisition.input.reachable is not None:
+        if acquisition.input.reachable:
             return _("Watching {name}").format(name=source.name), _(
                 "Each new picture in this folder is assessed."
             )
@@ -43,33 +43,12 @@ def placeholder(station: Station) -> tuple[str, str]:
         return _("Connecting…"), ""
     if state == "lost":
         return _("The picture has stopped"), _("Check the cable. It reconnects by itself.")
-    if source.kind == "camera":
+    if finder and finder.feed.error:
+        heading = _("Cannot open {name}") if source.address else _("Cannot open the camera")
+        advice = finder.feed.error
+    elif source.kind == "camera":
         heading = _("Cannot open {name}") if source.address else _("No camera found")
         advice = _("Plug in the dermatoscope, or choose it under Source.")
     else:
         heading, advice = _("Cannot open {name}"), _("Check it, or choose another under Source.")
     return heading.format(name=source.name), f"{advice}\n{instead}"
-
-
-def source_name(station: Station) -> str:
-    finder = station.viewfinder
-    return (finder.feed.source if finder else station.source).name
-
-
-def nothing_live(station: Station) -> bool:
-    """Whether there has been no live picture, so that a capture may as well have its place."""
-    return station.viewfinder is None or station.viewfinder.feed.state == "absent"
-
-
-def status_line(station: Station) -> str:
-    """The model, the backend, the latency, and the size that the camera really gives."""
-    parts, shot, finder = [], station.sitting.selected, station.viewfinder
-    if classifier := station.engine.classifier:
-        name = f"{classifier.metadata.architecture} {classifier.model.id}"
-        parts += [_("Model {name}").format(name=name), classifier.backend]
-    if shot and shot.assessment:
-        parts.append(_("{time:.0f} ms").format(time=shot.assessment.latency_ms))
-    if frame := finder and finder.feed.frame:
-        height, width = frame.pixels.shape[:2]
-        parts.append(_("Live at {width} x {height}").format(width=width, height=height))
-    return "  ·  ".join(parts)

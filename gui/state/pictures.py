@@ -1,17 +1,31 @@
 """Image files, on their way to the model and to the screen."""
 
-from collections.abc import Callable
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Generic, TypeVar
 
 import cv2
 
+from dermtriage.gui.imaging.align import Landmarks, landmarks
+from dermtriage.gui.imaging.outline import Span, longest_diameter
+from dermtriage.gui.imaging.shrink import shrunk
+from dermtriage.gui.state.records_thread import RecordsThread
 from dermtriage.gui.state.words import _
+from dermtriage.gui.state.workers import Reply, Worker
+from dermtriage.records import Capture, Overview, Records
 from dermtriage.runtime import ImageError
 from dermtriage.runtime.read.images import MAX_BYTES, read_image
 from dermtriage.runtime.types import Pixels
 
 #: The longest side at which a file's picture is kept for the screen.
-SHOWN_SIDE = 2048
+SHOWN_SIDE, THUMBNAIL_SIDE = 2048, 160
+#: How many of each are kept in memory.
+PICTURES, THUMBNAILS = 8, 200
+
+V = TypeVar("V")
 
 
 def reader(path: Path) -> Callable[[], bytes]:
@@ -35,9 +49,93 @@ def as_file(original: bytes | Pixels) -> bytes:
     return cv2.imencode(".png", cv2.cvtColor(original, cv2.COLOR_RGB2BGR))[1].tobytes()
 
 
-def for_screen(content: bytes) -> Pixels:
-    pixels = read_image(content)
-    if (scale := SHOWN_SIDE / max(pixels.shape)) >= 1:
-        return pixels
-    size = [max(1, round(side * scale)) for side in pixels.shape[1::-1]]
-    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA).astype("uint8", copy=False)
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """An image at a size that suits the screen."""
+
+    pixels: Pixels
+    #: The original's width and height.
+    size: tuple[int, int]
+
+    @classmethod
+    def of(cls, image: bytes | Pixels) -> "Picture":
+        pixels = read_image(image) if isinstance(image, bytes) else image
+        return cls(shrunk(pixels, SHOWN_SIDE), (pixels.shape[1], pixels.shape[0]))
+
+    def width_mm(self, mm_per_pixel: float | None) -> float | None:
+        return mm_per_pixel and mm_per_pixel * self.size[0]
+
+    @cached_property
+    def landmarks(self) -> Landmarks:
+        """Slow at first, as `diameter` is: ask on a worker's thread."""
+        return landmarks(self.pixels)
+
+    @cached_property
+    def diameter(self) -> Span | None:
+        return longest_diameter(self.pixels)
+
+
+class Cache(Generic[V]):
+    """The last few results of slow work. One that is asked for and missing is fetched."""
+
+    def __init__(
+        self, room: int, records: RecordsThread, worker: Worker, changed: Callable[[], None]
+    ) -> None:
+        self._room, self._records, self._worker, self._changed = room, records, worker, changed
+        self._held: OrderedDict[Hashable, V | Exception | None] = OrderedDict()
+
+    def get(self, key: Hashable, make: Callable[[Records], V]) -> V | None:
+        """None until it is there, and if it failed."""
+        if key not in self._held:
+            self.put(key, None)
+            arrived = partial(self._arrived, key)
+            self._records.aside(self._worker, make, Reply(arrived, arrived))
+        self._held.move_to_end(key)
+        held = self._held[key]
+        return None if isinstance(held, Exception) else held
+
+    def failed(self, key: Hashable) -> bool:
+        return isinstance(self._held.get(key), Exception)
+
+    def put(self, key: Hashable, value: V | None) -> None:
+        self._held[key] = value
+        while len(self._held) > self._room:
+            self._held.popitem(last=False)
+
+    def clear(self) -> None:
+        self._held.clear()
+
+    def _arrived(self, key: Hashable, value: V | Exception) -> None:
+        if key in self._held:
+            self._held[key] = value
+            self._changed()
+
+
+class Gallery:
+    """The records' images, as the screens ask for them."""
+
+    def __init__(self, records: RecordsThread, worker: Worker, changed: Callable[[], None]) -> None:
+        self._pictures = Cache[Picture](PICTURES, records, worker, changed)
+        self._thumbnails = Cache[Pixels](THUMBNAILS, records, worker, changed)
+        self._diameters = Cache[tuple[Span | None]](THUMBNAILS, records, worker, changed)
+
+    def picture(self, of: Capture | Overview) -> Picture | None:
+        return self._pictures.get(of.uid, lambda store: Picture.of(store.image(of)))
+
+    def lost(self, of: Capture | Overview) -> bool:
+        return self._pictures.failed(of.uid)
+
+    def thumbnail(self, of: Capture | Overview) -> Pixels | None:
+        return self._thumbnails.get(
+            of.uid, lambda store: shrunk(read_image(store.thumbnail(of)), THUMBNAIL_SIDE)
+        )
+
+    def proposed_diameter(self, of: Capture, picture: Picture) -> Span | None:
+        return (self._diameters.get(of.uid, lambda store: (picture.diameter,)) or (None,))[0]
+
+    def keep(self, of: Capture, picture: Picture) -> None:
+        self._pictures.put(of.uid, picture)
+
+    def clear(self) -> None:
+        for cache in (self._pictures, self._thumbnails, self._diameters):
+            cache.clear()

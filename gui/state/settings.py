@@ -1,12 +1,14 @@
-"""The user's choices, kept between sittings in one JSON file."""
+"""The user's choices, kept between runs in one JSON file."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
 from dermtriage.gui.state.sources import Source
 from dermtriage.gui.state.words import _, explain
+from dermtriage.gui.state.workers import Failed, Worker
 from dermtriage.runtime import InputError
 from dermtriage.runtime.files import write_atomically
 
@@ -43,7 +45,29 @@ def load_settings(path: Path) -> Settings:
         raise InputError(text.format(file=path, cause=explain(error))) from error
 
 
-def save_settings(path: Path, settings: Settings) -> None:
+class SettingsFile:
+    """Saves each change in the background, unless the file that is there could not be used."""
+
+    def __init__(
+        self, folder: Path, worker: Worker, changed: Callable[[], None], failed: Failed
+    ) -> None:
+        self._path: Path | None = folder / FILE_NAME
+        self._worker, self._changed, self._failed = worker, changed, failed
+        try:
+            self.current = load_settings(folder / FILE_NAME)
+        except InputError as error:
+            self.current, self._path = Settings(), None
+            failed(error)
+
+    def change(self, **changes: Any) -> None:
+        self.current = msgspec.structs.replace(self.current, **changes)
+        if path := self._path:
+            content = msgspec.json.format(msgspec.json.encode(self.current))
+            self._worker.submit(lambda: write_private(path, content), id, self._failed)
+        self._changed()
+
+
+def write_private(path: Path, content: bytes) -> None:
+    """For its owner alone: a stream's address may hold a password."""
     path.parent.mkdir(0o700, parents=True, exist_ok=True)
-    write_atomically(path, msgspec.json.format(msgspec.json.encode(settings)))
-    path.chmod(0o600)  # A stream's address may hold a password.
+    write_atomically(path, content, private=True)

@@ -1,78 +1,72 @@
-"""What the banner says."""
+"""What the banner says. Its status is always the lesion's standing."""
 
 from dataclasses import dataclass
 
-from dermtriage.gui.state.engine import Engine
-from dermtriage.gui.state.sitting import Lesion, Outcome, Shot
-from dermtriage.gui.state.words import _, remedy, sentences, status_word
+from dermtriage.gui.state import rows
+from dermtriage.gui.state.words import _, remedy, sentences, translated
+from dermtriage.records import Standing
+from dermtriage.records.model import wording
 from dermtriage.runtime import Assessment
 from dermtriage.runtime.decide.policy import Status
+from dermtriage.runtime.decide.reasons import OF_THE_PICTURE
 
 
 @dataclass(frozen=True)
 class Verdict:
-    #: None for anything that is not an answer.
+    #: None for anything that is not a standing.
     status: Status | None
-    word: str
+    headline: str
     reason: str = ""
+    #: What to do.
     step: str = ""
-    #: Whether it says that the lesion may be malignant.
-    suspected: bool = False
 
 
-def of_assessment(assessment: Assessment, decision: Status | None = None) -> Verdict:
-    """For one picture alone. Its word is the more cautious of the model's and the clinician's."""
-    status, reasons = assessment.status, assessment.reasons
-    suspected = "suspected_malignancy" in reasons
-    if status == "accept":
-        reason = _("Looks benign, and the model is confident.")
-        step = _("Routine care, unless you have a concern of your own.")
-    elif status == "refer":
-        reason, step = sentences(reasons), _("Have a specialist look at this lesion.")
-    else:
-        reason, step = sentences(reasons), remedy(reasons[0])
-        if suspected:
+def of_standing(standing: Standing, picture: Assessment | None = None) -> Verdict:
+    """`picture` is the one on the screen."""
+    step = _step(standing)
+    if picture and picture.status == "retake":
+        faults = [each for each in picture.reasons if each in OF_THE_PICTURE]
+        step = remedy(faults[0]) if faults else step
+        if "suspected_malignancy" in picture.reasons:
             step += " " + _("If you cannot, refer.")
-    shown = Outcome.of(assessment, decision).status
-    if decision:
-        step = _("Your decision: {status}.").format(status=status_word(decision))
-    if shown != status:
-        model = _("The model said {status}.").format(status=status_word(status))
-        reason, step = step, f"{model} {sentences(reasons)}".strip()
-    return Verdict(shown, status_word(shown), reason, step, suspected)
+    return Verdict(rows.shape(standing), rows.headline(standing), _reason(standing), step)
 
 
-def of_shot(shot: Shot) -> Verdict:
-    if shot.error:
-        return Verdict(None, _("No result"), shot.error, _("This lesion has not been judged."))
-    if shot.assessment is None:
-        return Verdict(None, _("Assessing…"))
-    alone = of_assessment(shot.assessment, shot.decision)
-    return among(alone, shot.lesion, _("Press N for a new lesion."))
+def _reason(standing: Standing) -> str:
+    """The weightiest grounds, in a line or two."""
+    parts = []
+    if standing.diagnosis:
+        parts.append(f"{wording.entry(standing.diagnosis)}.")
+    referral = standing.referral
+    if referral and referral.closed:
+        parts.append(referral.closed.reason)
+    elif referral:
+        if referral.day < standing.today:
+            parts.append(_("Advised on {day}.").format(day=referral.day))
+        if any(each.source in ("plan", "decision") for each in referral.grounds):
+            parts.append(_("The clinician's plan."))
+        if any(each.source == "checklist" for each in referral.grounds):
+            parts.append(_("The checklist scored 3 or more."))
+    if standing.plan and standing.plan.reason:
+        parts.append(standing.plan.reason.rstrip(".") + ".")
+    if standing.reasons:
+        parts.append(_("Model: {reasons}").format(reasons=sentences(standing.reasons)))
+    elif standing.kind == "accept":
+        parts.append(_("It looks benign to the model, which is confident."))
+    return " ".join(" ".join(parts).split())
 
 
-def among(alone: Verdict, lesion: Lesion, advice: str = "") -> Verdict:
-    """An ACCEPT is never shown for a lesion that another of its captures gives cause to refer."""
-    if lesion.status != "refer" or alone.status == "refer":
-        return alone
-    if lesion.suspected:
-        reason = _("Another capture of this lesion is possibly malignant.")
-    else:
-        reason = _("Another capture of this lesion was referred.")
-    own = _("This picture alone: {status}.").format(status=alone.word)
-    own += " " + (alone.reason if alone.status == "retake" else advice)
-    return Verdict("refer", status_word("refer"), reason, own.strip(), lesion.suspected)
-
-
-def of_station(shot: Shot | None, engine: Engine, watching: bool, live: bool) -> Verdict:
-    if shot and not (shot.pending and engine.progress):
-        return of_shot(shot)
-    if engine.progress:
-        return Verdict(None, _("Starting…"), engine.progress[0])
-    if engine.error:
-        return Verdict(None, _("No model"), engine.error)
-    if live:
-        return Verdict(None, _("Ready"), _("Hold the dermatoscope on the lesion and press Space."))
-    if watching:
-        return Verdict(None, _("Ready"), _("Take a picture with the camera that fills the folder."))
-    return Verdict(None, _("Ready"), _("Open, drop or paste an image."))
+def _step(standing: Standing) -> str:
+    if standing.disputed:
+        return _("The pictures may show two lesions: split them, or close the referral.")
+    due = " ".join(translated(wording.due(each, standing)) for each in standing.due)
+    referral = standing.referral
+    if referral and not referral.closed:
+        if referral.sent:
+            return _("Sent on {day}.").format(day=referral.sent.day) + " " + due
+        if standing.plan or referral.day < standing.today:
+            return _("Not sent yet: write the letter.") + " " + due
+        return _("Have a specialist look, or choose another plan and say why.")
+    if standing.kind == "accept":
+        return _("The plan is yours: refer it if it worries you.")
+    return "" if standing.kind == "review" and not standing.overdue else due

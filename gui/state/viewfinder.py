@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from dermtriage.gui.state.feed import Feed, Frame
+from dermtriage.gui.state.feed import Feed, Frame, Opener
 from dermtriage.gui.state.sources import Source
 from dermtriage.runtime import ImageError
 from dermtriage.runtime.prepare.preprocess import View
@@ -17,6 +17,8 @@ from dermtriage.runtime.types import Floats, Pixels
 
 #: A capture chooses among the frames of this many seconds.
 WINDOW = 0.5
+#: The least seconds between two frames that are inspected.
+PACE = 0.06
 #: The automatic capture waits until the scene has been still and faultless for this long.
 STEADY_FOR = 0.8
 #: Mean differences between two scenes, in grey levels: at most STILL is no movement, and more
@@ -25,7 +27,9 @@ STILL, ELSEWHERE = 3.0, 10.0
 
 
 @dataclass(frozen=True, eq=False)
-class Look:
+class Candidate:
+    """A frame that the guards have inspected, and that a key press may capture."""
+
     frame: Frame
     view: View
     #: A tiny copy, for telling movement.
@@ -39,33 +43,33 @@ class Viewfinder:
     """
 
     def __init__(
-        self, source: Source, inspect: Callable[[Pixels], View | None], arrived: Callable[[], None]
+        self, source: Source, opener: Opener, inspect: Callable[[Pixels], View | None], arrived: Callable[[], None]
     ) -> None:
         self._inspect, self._arrived = inspect, arrived
-        self._looks: tuple[Look, ...] = ()
+        self._candidates: tuple[Candidate, ...] = ()
         self._fresh = threading.Event()
-        self._stopped = False
-        self.feed = Feed(source, self._on_frame)
+        self._stopped = threading.Event()
+        self.feed = Feed(source, opener, self._on_frame)
         self.threads = (self.feed.thread, threading.Thread(None, self._run, "dermtriage-guards"))
         self.threads[1].start()
 
-    def looks(self, since: float) -> list[Look]:
+    def candidates(self, since: float) -> list[Candidate]:
         """The frames that arrived from `since` on. None once the feed is lost."""
-        return [look for look in self._looks if look.frame.at >= since] if self.feed.frame else []
+        return [each for each in self._candidates if each.frame.at >= since] if self.feed.frame else []
 
-    def sharpest(self, pressed: float) -> Look | None:
-        return max(self.looks(pressed - WINDOW), key=lambda look: look.view.sharpness, default=None)
+    def sharpest(self, pressed: float) -> Candidate | None:
+        return max(self.candidates(pressed - WINDOW), key=lambda each: each.view.sharpness, default=None)
 
     def advice(self) -> tuple[str, ...] | None:
         """The faults and hints of most recent frames, so that they do not flicker."""
-        if not (looks := self.looks(time.monotonic() - 4 * WINDOW)):
+        if not (candidates := self.candidates(time.monotonic() - 4 * WINDOW)):
             return None
-        votes = Counter(code for look in looks for code in (*look.view.faults, *look.view.hints))
-        return tuple(code for code, count in votes.items() if 2 * count > len(looks))
+        votes = Counter(code for each in candidates for code in (*each.view.faults, *each.view.hints))
+        return tuple(code for code, count in votes.items() if 2 * count > len(candidates))
 
     def stop(self) -> None:
         self.feed.stop()
-        self._stopped = True
+        self._stopped.set()
         self._fresh.set()
 
     def _on_frame(self) -> None:
@@ -75,44 +79,46 @@ class Viewfinder:
     def _run(self) -> None:
         while self._fresh.wait():
             self._fresh.clear()
-            if self._stopped:
+            if self._stopped.is_set():
                 return
+            began = time.monotonic()
             frame = self.feed.proven
-            if frame is None or (self._looks and self._looks[-1].frame is frame):
+            if frame is None or (self._candidates and self._candidates[-1].frame is frame):
                 continue
             try:
                 view = self._inspect(frame.pixels)
             except ImageError:
                 continue
             if view is not None:
-                recent = (look for look in self._looks if frame.at - look.frame.at <= WINDOW)
-                self._looks = (*recent, Look(frame, view, _scene(frame.pixels)))
+                recent = (each for each in self._candidates if frame.at - each.frame.at <= WINDOW)
+                self._candidates = (*recent, Candidate(frame, view, _scene(frame.pixels)))
+            self._stopped.wait(began + PACE - time.monotonic())
 
 
 class Trigger:
     """Fires when the picture has been steady and faultless, and then not until the scope moves."""
 
     def __init__(self) -> None:
-        self._steady_since: Look | None = None
+        self._steady_since: Candidate | None = None
         self._taken: Floats | None = None
 
-    def fires(self, look: Look | None) -> bool:
-        """Call it with the newest look, or None if there is none."""
-        if look and self._taken is not None and _apart(look.scene, self._taken) > ELSEWHERE:
+    def fires(self, newest: Candidate | None) -> bool:
+        """Call it with the newest candidate, or None if there is none."""
+        if newest and self._taken is not None and _apart(newest.scene, self._taken) > ELSEWHERE:
             self._taken = None
         first = self._steady_since
-        if look is None or look.view.faults or self._taken is not None:
+        if newest is None or newest.view.faults or self._taken is not None:
             self._steady_since = None
-        elif first is None or _apart(look.scene, first.scene) > STILL:
-            self._steady_since = look
-        elif look.frame.at - first.frame.at >= STEADY_FOR:
-            self.disarm(look)
+        elif first is None or _apart(newest.scene, first.scene) > STILL:
+            self._steady_since = newest
+        elif newest.frame.at - first.frame.at >= STEADY_FOR:
+            self.disarm(newest)
             return True
         return False
 
-    def disarm(self, look: Look) -> None:
+    def disarm(self, newest: Candidate) -> None:
         """This view needs no further capture."""
-        self._taken = look.scene
+        self._taken = newest.scene
 
 
 def _scene(pixels: Pixels) -> Floats:

@@ -2,11 +2,14 @@
 
 import gettext
 import re
+import unicodedata
 from collections.abc import Iterable
+from datetime import datetime
 from pathlib import Path
 
 from dermtriage.runtime import DermtriageError
 from dermtriage.runtime.decide.policy import Status
+from dermtriage.runtime.decide.reasons import describe
 
 _catalogue = gettext.translation("dermtriage", Path(__file__).parents[1] / "locale", fallback=True)
 
@@ -19,42 +22,45 @@ def ngettext(one: str, several: str, count: int) -> str:
     return _catalogue.ngettext(one, several, count).format(count=count)
 
 
+def translated(text: str) -> str:
+    """A text of `runtime` or `records`, where the catalogue has it."""
+    return text and _catalogue.gettext(text)
+
+
 def status_word(status: Status) -> str:
-    return {"accept": _("ACCEPT"), "refer": _("REFER"), "retake": _("RETAKE")}[status]
+    return {"accept": _("accept"), "refer": _("refer"), "retake": _("retake")}[status]
 
 
 def reason_words(code: str) -> str:
-    return {
-        "suspected_malignancy": _("Possibly malignant"),
-        "uncertain": _("The model is unsure"),
-        "unfamiliar_image": _("Unlike the images that the model knows"),
-        "uncalibrated": _("The model is not calibrated"),
-        "blurred": _("Out of focus"),
-        "too_dark": _("Too dark"),
-        "overexposed": _("Too bright"),
-        "glare": _("Glare"),
-        "too_small": _("Too few pixels"),
-        "no_lesion": _("No lesion in view"),
-        "greyscale": _("No colour"),
-        "lesion_off_frame": _("Lesion runs off the frame"),
-    }.get(code, code.replace("_", " ").capitalize())
+    return translated(describe(code).title)
 
 
 def remedy(code: str) -> str:
-    """What to do about a fault of the picture."""
-    return {
-        "blurred": _("Hold still, refocus, and capture again."),
-        "too_dark": _("Turn the light up, and capture again."),
-        "overexposed": _("Turn the light down, and capture again."),
-        "glare": _("Add fluid or polarise, and capture again."),
-        "too_small": _("Use a larger picture, or a higher resolution."),
-        "no_lesion": _("Centre the lesion, and capture again."),
-        "greyscale": _("Use a colour picture."),
-    }.get(code, _("Capture again."))
+    return translated(describe(code).remedy)
 
 
 def sentences(codes: Iterable[str]) -> str:
     return " ".join(f"{reason_words(code)}." for code in codes)
+
+
+def joined(*parts: object) -> str:
+    """Each part is isolated, so that a right-to-left name cannot reorder its neighbours."""
+    texts = [str(part) for part in parts if part]
+    line = " · ".join(isolated(text) for text in texts)
+    return f"\u200e{line}" if "\u2068" in line else line
+
+
+def isolated(text: str) -> str:
+    backwards = any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in text)
+    return f"\u2068{text}\u2069" if backwards else text
+
+
+def when(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%d %H:%M}"
+
+
+def millimetres(value: float) -> str:
+    return _("{value:.1f} mm").format(value=value)
 
 
 def percent(share: float) -> str:

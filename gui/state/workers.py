@@ -3,12 +3,29 @@
 import queue
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 T = TypeVar("T")
+Failed = Callable[[Exception], object]
 
 
-class Mailbox:
+@dataclass(frozen=True)
+class Reply:
+    """Whom to tell how a deed ended."""
+
+    done: Callable[[Any], object]
+    failed: Failed
+
+    def after(self, first: Callable[[Any], object]) -> "Reply":
+        def both(result: object) -> None:
+            first(result)
+            self.done(result)
+
+        return Reply(both, self.failed)
+
+
+class Dispatcher:
     """Calls that any thread may post, and that the owning thread makes in `deliver`."""
 
     def __init__(self, wake: Callable[[], None] = lambda: None) -> None:
@@ -30,20 +47,23 @@ class Mailbox:
 class Worker:
     """One thread that does its jobs in order."""
 
-    def __init__(self, name: str, mailbox: Mailbox) -> None:
+    def __init__(self, name: str, dispatcher: Dispatcher) -> None:
         self._pool = ThreadPoolExecutor(1, f"dermtriage-{name}")
-        self._mailbox = mailbox
+        self._dispatcher = dispatcher
         self._closed = False
+        #: How many jobs have not had their outcome delivered.
+        self.pending = 0
 
     def submit(
         self,
         job: Callable[[], T],
         done: Callable[[T], object],
-        failed: Callable[[Exception], object],
+        failed: Failed,
     ) -> None:
-        """Run `job`; the mailbox then delivers `done` or `failed`. A closed worker does nothing."""
+        """Run `job`; the dispatcher then delivers `done` or `failed`. A closed worker does nothing."""
 
         def finish(future: Future[T]) -> None:
+            self.pending -= 1
             try:
                 result = future.result()
             except Exception as error:
@@ -52,11 +72,12 @@ class Worker:
                 done(result)
 
         if not self._closed:
+            self.pending += 1
             future = self._pool.submit(job)
-            future.add_done_callback(lambda ended: self._mailbox.post(lambda: finish(ended)))
+            future.add_done_callback(lambda ended: self._dispatcher.post(lambda: finish(ended)))
 
     def close(self) -> None:
         """Finish the jobs that are waiting, and deliver their outcomes."""
         self._closed = True
         self._pool.shutdown()
-        self._mailbox.deliver()
+        self._dispatcher.deliver()

@@ -5,7 +5,7 @@ from PySide6.QtGui import QPainter, QPen
 
 from dermtriage.gui.state.words import _, percent
 from dermtriage.gui.widgets import theme
-from dermtriage.gui.widgets.parts import LEFT, RIGHT, Canvas
+from dermtriage.gui.widgets.parts import LEFT, RIGHT, Canvas, plain_tip
 from dermtriage.gui.widgets.theme import Role, colour
 from dermtriage.runtime import Assessment
 from dermtriage.runtime.metadata import Metadata
@@ -21,8 +21,8 @@ class Bars(Canvas):
         self.assessment: Assessment | None = None
         self._metadata: Metadata | None = None
         self.setAccessibleName(_("Probability of each class"))
-        self.setMinimumHeight(7 * 19 + _LEGEND)
-        self.setMaximumHeight(7 * 32 + _LEGEND)
+        self.setMinimumHeight(7 * 16 + _LEGEND)
+        self.setMaximumHeight(7 * 40 + _LEGEND)
 
     def present(self, assessment: Assessment | None, metadata: Metadata | None) -> None:
         if assessment is self.assessment and metadata is self._metadata:
@@ -31,6 +31,7 @@ class Bars(Canvas):
         shares = assessment.probabilities if assessment else {}
         spoken = [f"{metadata.full_name(c)} {percent(p)}" for c, p in shares.items() if metadata]
         self.setAccessibleDescription(", ".join(spoken))
+        self.setToolTip(plain_tip("\n".join(spoken)))
         self.update()
 
     def draw(self, painter: QPainter) -> None:
@@ -43,20 +44,21 @@ class Bars(Canvas):
             self._draw_class(painter, line, label, metadata)
         legend = QRectF(0, self.height() - _LEGEND, self.width(), _LEGEND)
         _flag(painter, legend)
+        theme.set_font(painter, 12)
         painter.setPen(colour(Role.PlaceholderText))
-        painter.drawText(legend.adjusted(16, 0, 0, 0), LEFT, _("marks a malignant class"))
-        passes = _("Each tick is one of the model's {count} passes").format(count=metadata.passes)
+        painter.drawText(legend.adjusted(16, 0, 0, 0), LEFT, _("malignant"))
+        passes = _("A tick for each of {count} passes").format(count=metadata.passes)
         painter.drawText(legend, RIGHT, passes)
 
     def _draw_class(self, painter: QPainter, line: QRectF, label: str, metadata: Metadata) -> None:
         assessment, malignant = self.assessment, label in metadata.malignant
         paint = theme.MALIGNANT if malignant else theme.BENIGN
-        size = min(13, max(7, int(line.height() * 0.75)))
+        size = min(13, max(7, int(line.height() * 0.8)))
         theme.set_font(painter, size, bold=True)
         widths = map(
             painter.fontMetrics().horizontalAdvance, map(metadata.full_name, metadata.classes)
         )
-        names = min(max(widths) + 26, 0.55 * line.width())
+        names = min(max(widths) + 26, 0.62 * line.width())
         if malignant:
             _flag(painter, line)
         predicted = assessment is not None and assessment.label == label
@@ -66,7 +68,7 @@ class Bars(Canvas):
             metadata.full_name(label), Qt.TextElideMode.ElideRight, int(names) - 22
         )
         painter.drawText(line.adjusted(16, 0, 0, 0), LEFT, name)
-        track = line.adjusted(names, 0.24 * line.height(), -46, -0.24 * line.height())
+        track = line.adjusted(names, 0.24 * line.height(), -42, -0.24 * line.height())
         theme.fill(painter, track, colour(Role.Button), 2)
         if assessment is None:
             return
@@ -89,9 +91,11 @@ class Gauge(Canvas):
         super().__init__()
         self.assessment: Assessment | None = None
         self.setAccessibleName(_("Uncertainty"))
-        self.setFixedHeight(56)
+        self.setFixedHeight(50)
 
     def present(self, assessment: Assessment | None) -> None:
+        if assessment is self.assessment:
+            return
         self.assessment = assessment
         spoken = f"{assessment.normalized_entropy:.2f}, {_limit(assessment)}" if assessment else ""
         self.setAccessibleDescription(spoken)
@@ -101,8 +105,8 @@ class Gauge(Canvas):
         width = self.width()
         theme.set_font(painter, 13)
         painter.setPen(colour(Role.PlaceholderText))
-        painter.drawText(QRectF(0, 0, width, 18), LEFT, _("Uncertainty (entropy)"))
-        track = QRectF(0, 24, width, 10)
+        painter.drawText(QRectF(0, 0, width, 18), LEFT, _("Uncertainty"))
+        track = QRectF(0, 22, width, 8)
         theme.fill(painter, track, colour(Role.Button), 3)
         if (assessment := self.assessment) is None:
             return
@@ -111,13 +115,13 @@ class Gauge(Canvas):
         theme.fill(painter, track.adjusted(0, 0, (value - 1) * width, 0), paint, 3)
         painter.setPen(QPen(colour(Role.Text), 2))
         x = min(max(threshold * width, 1), width - 1)
-        painter.drawLine(QPointF(x, 20), QPointF(x, 38))
+        painter.drawLine(QPointF(x, 19), QPointF(x, 33))
         theme.set_font(painter, 14, bold=True)
         painter.drawText(QRectF(0, 0, width, 18), RIGHT, f"{value:.2f}")
         theme.set_font(painter, 12)
         painter.setPen(colour(Role.PlaceholderText))
         span = painter.fontMetrics().horizontalAdvance(text := _limit(assessment)) + 2
-        painter.drawText(QRectF(min(max(x - span / 2, 0), width - span), 39, span, 17), LEFT, text)
+        painter.drawText(QRectF(min(max(x - span / 2, 0), width - span), 33, span, 17), LEFT, text)
 
 
 def _flag(painter: QPainter, line: QRectF) -> None:

@@ -1,4 +1,4 @@
-"""A message in the window, with one thing to do about it."""
+"""A message in the window, with what to do about it."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
@@ -8,12 +8,12 @@ from dermtriage.gui.widgets.parts import ActionButton, Label, announce, restyle,
 
 
 class Notice(QWidget):
-    def __init__(self, action: QAction) -> None:
+    def __init__(self, *actions: QAction) -> None:
         super().__init__()
         self.setObjectName("message")
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         self._label = Label(wrap=True)
-        self.setLayout(row((self._label, 1), ActionButton(action), margins=(10, 5)))
+        self.setLayout(row((self._label, 1), *map(ActionButton, actions), margins=(10, 4)))
         self.setVisible(False)
 
     def text(self) -> str:

@@ -1,15 +1,18 @@
 """Small parts. Every label is made here, so that none reads a user's text as markup."""
 # ruff: noqa: N802
 
+import html
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
-from PySide6.QtCore import QEvent, QSize, Qt
+from PySide6.QtCore import QEvent, QPoint, QRectF, QSize, Qt
 from PySide6.QtGui import (
     QAccessible,
     QAccessibleAnnouncementEvent,
     QAction,
+    QColor,
+    QFontMetrics,
     QImage,
     QKeySequence,
     QPainter,
@@ -19,16 +22,16 @@ from PySide6.QtWidgets import (
     QApplication,
     QBoxLayout,
     QComboBox,
-    QCompleter,
     QHBoxLayout,
     QLabel,
     QLayout,
-    QLineEdit,
+    QMenu,
     QPushButton,
     QVBoxLayout,
     QWidget,
 )
 
+from dermtriage.gui.widgets import theme
 from dermtriage.runtime.types import Pixels
 
 W = TypeVar("W", bound=QWidget)
@@ -87,19 +90,16 @@ class Choice(QComboBox):
     """A drop-down list. Its `currentData` is a key of `options`."""
 
     def __init__(self, options: Mapping[Any, str], current: object) -> None:
-        super().__init__(maxVisibleItems=16)
-        for key, text in options.items():
-            self.addItem(text, key)
-        self.setCurrentIndex(list(options).index(current))
+        super().__init__(maxVisibleItems=16, minimumContentsLength=14)
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.offer(options, current)
 
-    def suggest(self, prompt: str) -> None:
-        """Let the user type, and list the options that contain what they have typed."""
-        self.setLineEdit(QLineEdit(placeholderText=prompt))
-        self.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
-        completer = QCompleter(self.model(), self)
-        completer.setFilterMode(Qt.MatchFlag.MatchContains)
-        completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
-        self.setCompleter(completer)
+    def offer(self, options: Mapping[Any, str], current: object) -> None:
+        if dict(options) != {self.itemData(at): self.itemText(at) for at in range(self.count())}:
+            self.clear()
+            for key, text in options.items():
+                self.addItem(text, key)
+        self.setCurrentIndex(list(options).index(current) if current in options else -1)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
@@ -108,37 +108,80 @@ class Choice(QComboBox):
 
 
 class ActionButton(QPushButton):
-    """Follows an action. Enter presses it, since Space always captures."""
+    """Follows an action, and shows its key. Enter presses it, since Space captures.
 
-    def __init__(self, action: QAction, role: str = "") -> None:
+    A `bare` one shows only its icon.
+    """
+
+    def __init__(self, action: QAction, role: str = "", bare: bool = False) -> None:
         super().__init__()
-        self._action = action
+        self._action, self._bare, self._key = action, bare, ""
         self.setProperty("role", role)
         self.setAutoDefault(True)
+        self.setIconSize(QSize(18, 18))
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.clicked.connect(action.trigger)
         action.changed.connect(self._follow)
         self._follow()
 
+    def nextCheckState(self) -> None:
+        """Only its action checks it."""
+
+    def sizeHint(self) -> QSize:
+        return super().sizeHint() + QSize(self._key_width() + 6 if self._key else 0, 0)
+
+    def minimumSizeHint(self) -> QSize:
+        return self.sizeHint()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if self._key:
+            with QPainter(self) as painter:
+                width = self._key_width()
+                box = QRectF(self.width() - width - 7, self.height() / 2 - 9, width, 18)
+                filled = self.isChecked() or self.property("role") == "primary"
+                ink = QColor("white") if filled and self.isEnabled() else None
+                theme.draw_key(painter, box, self._key, ink)
+
+    def _key_width(self) -> int:
+        return max(18, QFontMetrics(theme.font(11)).horizontalAdvance(self._key) + 10)
+
     def _follow(self) -> None:
         action = self._action
-        self.setText(action.iconText())
+        key = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+        self._key = "" if self._bare else key
+        self.setProperty("keyed", bool(self._key))
+        self.setText("" if self._bare else action.iconText())
+        if name := action.data():
+            self.setIcon(theme.icon(name, "white" if self.property("role") == "primary" else ""))
         self.setAccessibleName(action.text())
-        self.setToolTip(action.shortcut().toString(QKeySequence.SequenceFormat.NativeText))
+        self.setToolTip(f"{action.text()}  {key}".strip() if self._bare else "")
         self.setEnabled(action.isEnabled())
         self.setCheckable(action.isCheckable())
         self.setChecked(action.isChecked())
 
 
-def command(owner: QWidget, text: str, call: Callable[[], object], keys: str = "") -> QAction:
-    """An action that works while `owner`'s window is active. Semicolons part its `keys`."""
+def command(
+    owner: QWidget, text: str, call: Callable[[], object], keys: str = "", icon: str = ""
+) -> QAction:
+    """An action whose keys work while `owner` is shown. Semicolons part them."""
     action = QAction(text, owner)
     action.setIconText(text)
+    action.setData(icon)
     action.setShortcuts(QKeySequence.listFromString(keys) if keys else [])
     action.setAutoRepeat(False)  # A foot that rests on the pedal captures once.
     action.triggered.connect(lambda: call())
     owner.addAction(action)
     return action
+
+
+def drop(menu: QMenu, under: QWidget) -> None:
+    left = max(under.width() - menu.sizeHint().width(), -under.mapTo(under.window(), QPoint()).x())
+    menu.popup(under.mapToGlobal(QPoint(left, under.height())))
+
+
+def card(*items: Item, spacing: int = 8) -> QWidget:
+    return holder(column(*items, spacing=spacing, margins=(12, 10)), "card")
 
 
 def button(text: str, call: Callable[[], object], role: str = "") -> QPushButton:
@@ -160,6 +203,11 @@ def caption(widget: QWidget, text: str, width: int) -> str:
     line = " ".join(text.split())
     line = widget.fontMetrics().elidedText(line, Qt.TextElideMode.ElideMiddle, width)
     return line.replace("&", "&&")
+
+
+def plain_tip(text: str) -> str:
+    """A tool tip guesses whether its text is markup."""
+    return text and f'<p style="white-space: pre-wrap">{html.escape(text)}</p>'
 
 
 def named(widget: W, name: str) -> W:

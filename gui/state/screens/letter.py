@@ -1,0 +1,73 @@
+"""A letter that is being written."""
+
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dermtriage.gui.state import rows
+from dermtriage.gui.state.words import _, explain, joined, translated
+from dermtriage.gui.state.workers import Reply
+from dermtriage.gui.state.workstation import Workstation
+from dermtriage.records import Contact, Patient, Records
+
+if TYPE_CHECKING:
+    from dermtriage.records.exchange.letter import Letter
+
+
+class Draft:
+    def __init__(
+        self, workstation: Workstation, patient: Patient, shown: int, changed: Callable[[], None]
+    ) -> None:
+        """`shown` is the lesion on the screen, which the letter is about if none is referred."""
+        self._workstation, self._changed, self.patient = workstation, changed, patient
+        consultation = workstation.consultation
+        timelines = consultation.chart.timelines
+        self.lesions = {
+            number: joined(rows.which(each.lesion), rows.headline(consultation.standing_of(number)))
+            for number, each in timelines.items()
+            if each.lesion
+        }
+        self._referred = {number for number, each in timelines.items() if each.referral}
+        self.suggested = self._referred or {shown}
+        self.recipients = workstation.records.summary.clinic.recipients
+        #: None while what was last asked for is being laid out, or if that failed.
+        self.letter: Letter | None = None
+        self.warning = ""
+        self._wanted: object = None
+
+    def outdate(self) -> None:
+        """What is on the screen has changed, so the letter must not be printed as it was."""
+        self.letter = self._wanted = None
+
+    def compose(self, lesions: Collection[int], recipient: Contact, question: str) -> None:
+        self.letter, self._wanted = None, (wanted := object())
+
+        def job(store: Records) -> "Letter | None":
+            from dermtriage.records.exchange.letter import compose
+
+            if self._wanted is not wanted:
+                return None
+            return compose(store, self.patient.id, sorted(lesions), recipient, question)
+
+        def show(letter: "Letter | None", warning: str = "") -> None:
+            if self._wanted is wanted:
+                warnings = map(translated, letter.warnings) if letter else [warning]
+                self.letter, self.warning = letter, " ".join(warnings)
+                self._changed()
+
+        if lesions:
+            reply = Reply(show, lambda error: show(None, explain(error)))
+            self._workstation.records.submit(job, reply)
+        else:
+            show(None, _("Tick at least one lesion."))
+
+    def save(self, letter: "Letter", path: Path, reply: Reply) -> None:
+        said = _("The letter is saved as {file}")
+        self._workstation.records.submit(lambda store: said.format(file=letter.save(path)), reply)
+
+    def mark_sent(self, letter: "Letter", reply: Reply) -> None:
+        def job(store: Records) -> None:
+            for number in self._referred.intersection(letter.lesions):
+                store.send_referral(number, letter.recipient.name)
+
+        self._workstation.records.change(job, reply)

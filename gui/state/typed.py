@@ -1,0 +1,69 @@
+"""What the user types: dates, intervals, and the start of a name from a list."""
+
+import re
+from collections.abc import Mapping
+from datetime import date, datetime, timedelta
+from typing import TypeVar
+
+from dateutil.relativedelta import relativedelta
+
+from dermtriage.gui.state.words import _
+from dermtriage.runtime import InputError
+
+K = TypeVar("K")
+_INTERVAL = re.compile(r"(?:in )?(\d{1,3}) ?(d|days?|w|weeks?|m|months?|y|years?)")
+
+
+def day(text: str) -> date:
+    """The year comes first, since 03/04 is two different days in two countries."""
+    try:
+        return datetime.strptime(re.sub("[/.]", "-", text.strip()), "%Y-%m-%d").date()
+    except ValueError:
+        raise InputError(_("Write the date as YYYY-MM-DD, such as 1970-03-25.")) from None
+
+
+def birthday(text: str, today: date) -> date | None:
+    if (born := day(text) if text.strip() else None) and born > today:
+        raise InputError(_("The birth date is in the future."))
+    return born
+
+
+def day_ahead(text: str, today: date) -> date:
+    """A date, or an interval such as "6 weeks" or "3m"."""
+    if found := _INTERVAL.fullmatch(text.strip().lower()):
+        count, unit = int(found[1]), found[2][0]
+        if unit in "dw":
+            return today + timedelta(count * (7 if unit == "w" else 1))
+        return today + relativedelta(months=count * (12 if unit == "y" else 1))
+    try:
+        return day(text)
+    except InputError:
+        raise InputError(_("Write an interval, such as 3 months or 6w, or YYYY-MM-DD.")) from None
+
+
+def matches(text: str, names: Mapping[K, str], aliases: Mapping[K, str] | None = None) -> list[K]:
+    """The keys in whose name each typed word begins a word, the closest first.
+
+    `aliases` holds other names, with commas between.
+    """
+    typed = _words(text)
+
+    def distance(name: str) -> int | None:
+        words = _words(name)
+        if not all(any(word.startswith(each) for word in words) for each in typed):
+            return None
+        return (sorted(words) != sorted(typed)) + any(each not in words for each in typed)
+
+    ranked = {}
+    for key, name in names.items():
+        others = (aliases or {}).get(key, "").split(",")
+        found = [(far, at > 0) for at, each in enumerate([name, *others])
+                 if (far := distance(each)) is not None]  # fmt: skip
+        if found:
+            ranked[key] = min((bool(far), alias, far) for far, alias in found)
+    return sorted(ranked, key=ranked.__getitem__) if typed else list(names)
+
+
+def _words(text: str) -> list[str]:
+    """A question mark stays, so that "?melanoma" is no melanoma."""
+    return re.findall(r"[\w?]+", text.casefold())

@@ -1,1 +1,0 @@
-"""The records in the window: patients, lesions, cases, and the PACS."""

@@ -1,0 +1,193 @@
+"""One recorded capture, the search of all of them, and histories."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QPlainTextEdit, QPushButton
+
+from dermtriage.gui.state import rows
+from dermtriage.gui.state.measuring import exhibit
+from dermtriage.gui.state.rows import Row
+from dermtriage.gui.state.screens.search import Case
+from dermtriage.gui.state.words import _
+from dermtriage.gui.state.workers import Reply
+from dermtriage.gui.widgets.banner import Banner
+from dermtriage.gui.widgets.dialogs import (
+    Dialog,
+    Parent,
+    Query,
+    choose_folder,
+    confirm,
+    show_loaded,
+)
+from dermtriage.gui.widgets.forms import lesions, measure
+from dermtriage.gui.widgets.parts import Label, Line, button, column, named, row
+from dermtriage.gui.widgets.picture import PictureView
+from dermtriage.gui.widgets.table import Table
+from dermtriage.records import Capture, Change
+
+#: Milliseconds of quiet typing before a search.
+PAUSE = 150
+
+
+def open_case(parent: Parent, capture_id: int) -> None:
+    """It opens with its contents, so nothing that the user types can be overwritten."""
+    parent.models.search.case(capture_id, show_loaded(parent, lambda case: CaseView(parent, case)))
+
+
+def _history_table() -> Table[Change]:
+    return Table[Change](_("History"), {_("When, and who"): 3, _("Change"): 7})
+
+
+class CaseView(Dialog):
+    def __init__(self, parent: Parent, case: Case) -> None:
+        super().__init__(parent, _("Picture"))
+        self.case, self._edits = case, self.models.edits.captures
+        self.banner, self.picture = Banner(), PictureView(_("Picture"))
+        self.who, self.where = Line(role="heading"), Label(wrap=True)
+        self.finding, self.source = Label(wrap=True), Label(role="muted", wrap=True)
+        self.note = named(QPlainTextEdit(case.capture.note, tabChangesFocus=True), _("Note"))
+        self.note.setPlaceholderText(_("Note"))
+        self.note.setFixedHeight(84)
+        self.history = _history_table()
+        self._file = self._deed("", self._move)
+        self._filed = (
+            self._deed(_("Split off"), self._split),
+            self._deed(_("DICOM…"), lambda: choose_folder(self, _("Save DICOM files in"), self._dicom)),
+            self._deed(_("Send to PACS"), lambda: self._edits.send(self._capture, self._told())),
+        )
+        size = self._deed(_("Measure…"), lambda: measure.measure(self, self._capture, self.case.timeline))
+        left = column((self.picture, 1), self.finding, self.source, spacing=4)
+        right = column(self.who, self.where, self.banner, self.note, (self.history, 1))
+        save = button(_("Save"), lambda: self._saving(self.accept), "primary")
+        deeds = self._file, size, *self._filed, button(_("Delete…"), self._delete)
+        self.arrange(
+            (row((left, 6), (right, 5), spacing=16), 1),
+            buttons=row(*deeds, None, button(_("Close"), self.reject), save),
+        )
+        self.fit(1100, 640)
+        self._filed[-1].setVisible(self.models.workstation.records.summary.archive)
+        (self.note if case.capture.lesion else self._file).setFocus()
+        readers = self.models.workstation.records.readers
+        readers.append(self._reread)
+        self.finished.connect(lambda: readers.remove(self._reread))
+        self.follow(self._present)
+
+    @property
+    def _capture(self) -> Capture:
+        return self.case.capture
+
+    def reject(self) -> None:
+        def discard(form: Dialog) -> None:
+            form.accept()
+            self.done(0)
+
+        if self.note.toPlainText().strip() == self._capture.note:
+            super().reject()
+        else:
+            confirm(self, _("Picture"), _("The note is not saved."), _("Discard it"), discard)
+
+    def _deed(self, text: str, call: Callable[[], object]) -> QPushButton:
+        return button(text, lambda: self._saving(call))
+
+    def _present(self) -> None:
+        case, capture = self.case, self._capture
+        shown = exhibit(self.models.workstation.gallery, capture, case.timeline)
+        self.picture.present(shown, shown.size)
+        self.banner.present(case.verdict)
+        self.who.setText(rows.who(capture.patient))
+        self.where.setText(case.where)
+        self.finding.setText(case.finding)
+        self.source.setText(case.provenance)
+        self.history.present(case.history, _("Nothing has been changed."))
+        self._file.setText(_("Move…") if capture.lesion else _("File under…"))
+        for each in self._filed:
+            each.setEnabled(capture.lesion is not None)
+
+    def _reread(self) -> None:
+        def show(case: Case) -> None:
+            self.case = case
+
+        self.models.search.case(self._capture.id, self.answer(show))
+
+    def _saving(self, then: Callable[[], object]) -> None:
+        """The note is saved first, so that nothing leaves without it."""
+        note = self.note.toPlainText()
+        if note.strip() == self._capture.note:
+            self.attempt(then)
+        else:
+            reply = lambda: self.reply(lambda result: self.attempt(then), close=False)  # noqa: E731
+            self.attempt(lambda: self._edits.note(self._capture, note, reply()))
+
+    def _told(self) -> Reply:
+        return self.reply(self.tell, close=False)
+
+    def _move(self) -> None:
+        done = (lambda: None) if self._capture.lesion else self.accept
+        lesions.file_capture(self, self._capture, self.case.moving_warning, done)
+
+    def _split(self) -> None:
+        said = _("This picture is now of a new lesion, number {number}.")
+        reply = self.reply(lambda new: self.tell(said.format(number=new.number)), close=False)
+        self.models.edits.lesions.split([self._capture.id], reply)
+
+    def _dicom(self, folder: Path) -> None:
+        self._edits.save_dicom(self._capture, folder, self._told())
+
+    def _delete(self) -> None:
+        def delete(form: Dialog) -> None:
+            self._edits.delete(self._capture, form.reply(lambda result: self.accept()))
+
+        question = _("Erase this picture, with its note and history, for good?")
+        confirm(self, _("Delete a picture"), question, _("Delete"), delete)
+
+
+class Browser(Dialog):
+    def __init__(self, parent: Parent) -> None:
+        super().__init__(parent, _("Search the records"))
+        columns = {_("The lesion's standing"): 6, _("Patient"): 5, _("Lesion"): 4, _("Picture"): 7}
+        self.table = Table[Capture](_("Captures"), columns, self.models.workstation.gallery)
+        self.query = Query(self.table, _("Search by patient, site, date, status, note or diagnosis"))
+        self._pages = 1
+        self._more = button(_("Show more"), lambda: self._search(self._pages + 1))
+        lesion = button(_("Go to the lesion"), self._go)
+        picture = button(_("Open the picture"), self.table.opened.emit, "primary")
+        buttons = row(self._more, None, button(_("Close"), self.reject), lesion, picture)
+        self.arrange(self.query, (self.table, 1), buttons=buttons)
+        self.fit(1140, 620)
+        pause = QTimer(self, singleShot=True, interval=PAUSE)
+        pause.timeout.connect(lambda: self._search(1))
+        self.query.textChanged.connect(lambda: pause.start())
+        self.query.setFocus()
+        self.table.on_open(lambda capture: open_case(self, capture.id))
+        readers = self.models.workstation.records.readers
+        readers.append(self._search)
+        self.finished.connect(lambda: readers.remove(self._search))
+        self.follow(lambda: self.table.viewport().update())
+        self._search()
+
+    def _search(self, pages: int = 0) -> None:
+        def show(found: tuple[list[Row[Capture]], bool]) -> None:
+            self.table.present(found[0], _("Nothing was found."))
+            self._more.setVisible(found[1])
+
+        self._pages = pages or self._pages
+        self.models.search.captures(self.query.text(), self._pages, self.answer(show))
+
+    def _go(self) -> None:
+        if (capture := self.table.chosen) and capture.lesion:
+            self.accept()
+            self.models.open_lesion(capture.lesion)
+
+
+def show_history(parent: Parent) -> None:
+    def make(listed: list[Row[Change]]) -> Dialog:
+        dialog, table = Dialog(parent, _("History")), _history_table()
+        table.present(listed, _("Nothing has been changed."))
+        close = button(_("Close"), dialog.reject, "primary")
+        dialog.arrange(Label(_("History"), "heading"), table, buttons=row(None, close))
+        dialog.fit(860, 560)
+        return dialog
+
+    parent.models.patient.read_history(show_loaded(parent, make))

@@ -1,0 +1,220 @@
+"""The settings: the workstation, the clinic, the address book, the users and the PACS."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtGui import QKeySequence
+from PySide6.QtWidgets import (
+    QKeySequenceEdit,
+    QLayout,
+    QLineEdit,
+    QPlainTextEdit,
+    QSpinBox,
+    QTabWidget,
+    QWidget,
+)
+
+from dermtriage.gui.state.rows import Row
+from dermtriage.gui.state.words import _, joined
+from dermtriage.gui.widgets.dialogs import Dialog, Form, Parent, confirm, field_rows
+from dermtriage.gui.widgets.parts import Choice, Label, button, column, holder, named, row
+from dermtriage.gui.widgets.table import Table
+from dermtriage.records import Contact, Intervals
+from dermtriage.runtime import InputError
+
+if TYPE_CHECKING:  # Slow to import.
+    from dermtriage.records.exchange.pacs import PacsSettings, Peer
+
+DICOM_PORT = 104
+
+
+def _number(value: int, most: int, unit: str = "") -> QSpinBox:
+    box = QSpinBox(minimum=1, maximum=most, suffix=f" {unit}".rstrip())
+    box.setValue(value)
+    return box
+
+
+def _address(text: str) -> QPlainTextEdit:
+    box = QPlainTextEdit(text, tabChangesFocus=True)
+    box.setFixedHeight(84)
+    return box
+
+
+class PeerFields(QWidget):
+    def __init__(self, name: str, peer: "Peer | None") -> None:
+        super().__init__()
+        self.host = QLineEdit(peer.host if peer else "", placeholderText=_("Host"))
+        self.port = _number(peer.port if peer else DICOM_PORT, 65535)
+        self.title = QLineEdit(peer.title if peer else "", placeholderText=_("AE title"))
+        parts = {_("Host"): self.host, _("Port"): self.port, _("AE title"): self.title}
+        for part, field in parts.items():
+            named(field, f"{name}: {part}")
+        self.setLayout(row((self.host, 3), Label(":"), self.port, (self.title, 2), spacing=6))
+
+    @property
+    def peer(self) -> "Peer | None":
+        from dermtriage.records.exchange.pacs import Peer
+
+        host = self.host.text().strip()
+        return Peer(host, self.port.value(), self.title.text()) if host else None
+
+
+class SettingsForm(Dialog):
+    def __init__(self, parent: Parent) -> None:
+        super().__init__(parent, _("Settings"))
+        self._workstation = self.models.workstation
+        self._summary = summary = self._workstation.records.summary
+        self.tabs = named(QTabWidget(documentMode=True), _("Settings"))
+        self.tabs.tabBar().setDrawBase(False)
+        self._add(_("Workstation"), self._workstation_page())
+        self._add(_("Clinic"), self._clinic_page())
+        self._add(_("Address book"), self._address_page())
+        self._add(_("Users"), self._users_page())
+        self._add(_("PACS"), self._pacs_page())
+        for at in (1, 2, 4):  # They are kept in the records.
+            self.tabs.setTabEnabled(at, summary.pacs is not None)
+        save = button(_("Save"), lambda: self.attempt(self._save), "primary")
+        self.arrange((self.tabs, 1), buttons=row(None, button(_("Cancel"), self.reject), save))
+        self.resize(680, 500)
+        self.tabs.tabBar().setFocus()
+        self.follow(self._present)
+
+    def _add(self, name: str, page: QLayout) -> None:
+        self.tabs.addTab(holder(column(page, margins=(0, 12))), name)
+
+    def _workstation_page(self) -> QLayout:
+        settings = self._workstation.settings.current
+        self.key = QKeySequenceEdit(QKeySequence(settings.capture_key))
+        self.key.setMaximumSequenceLength(1)
+        self.key.setClearButtonEnabled(True)
+        themes = {"system": _("As the system"), "light": _("Light"), "dark": _("Dark")}
+        self.theme = Choice(themes, settings.theme)
+        hint = _("To capture with a foot pedal or the scope's button, press it in that field.")
+        fields = field_rows({_("Theme"): self.theme, _("Pedal or button"): self.key})
+        return column(fields, Label(hint, "muted", wrap=True), None)
+
+    def _clinic_page(self) -> QLayout:
+        clinic, days = self._summary.clinic, _("days")
+        self.name, self.address = QLineEdit(clinic.sender.name), _address(clinic.sender.address)
+        known = clinic.intervals
+        self.intervals = {
+            _("An urgent referral is due in"): _number(known.urgent, 3650, days),
+            _("A routine referral is due in"): _number(known.routine, 3650, days),
+            _("Histology is due in"): _number(known.histology, 3650, days),
+            _("Today looks ahead"): _number(known.soon, 3650, days),
+        }
+        sender = {_("The clinic's name"): self.name, _("Address and telephone"): self.address}
+        return column(field_rows(sender | self.intervals), None)
+
+    def _address_page(self) -> QLayout:
+        self.contacts = list(self._summary.clinic.recipients)
+        self.book = Table[int](_("Address book"), {"": 1})
+        self.book.on_open(self._edit_contact)
+        buttons = row(
+            button(_("Add a recipient…"), lambda: self._edit_contact(len(self.contacts))),
+            button(_("Edit…"), self.book.opened.emit),
+            button(_("Make it the first"), lambda: self._take_contact(keep=True)),
+            button(_("Remove"), lambda: self._take_contact(keep=False)),
+            None,
+        )
+        hint = Label(_("A letter goes to the first, unless you choose another."), "muted")
+        return column(hint, (self.book, 1), buttons)
+
+    def _users_page(self) -> QLayout:
+        self.users = Table[str](_("Users"), {"": 1}, height=32)
+        self.idle = _number(self._workstation.access.users.idle_minutes, 480, _("minutes"))
+        self._change = button(_("Change my passphrase…"), lambda: self._enrol(own=True))
+        add = button(_("Add a user…"), lambda: self._enrol(own=False))
+        hint = _(
+            "With users, the window locks, and the history and letters name who was signed in. "
+            "The lock hides the screen. It does not encrypt the files."
+        )
+        buttons = row(add, self._change, button(_("Remove the user…"), self._remove_user), None)
+        idle = field_rows({_("Lock when idle for"): self.idle})
+        return column(Label(hint, "muted", wrap=True), (self.users, 1), buttons, idle)
+
+    def _pacs_page(self) -> QLayout:
+        pacs = self._summary.pacs
+        self.archive = PeerFields(_("PACS"), pacs and pacs.archive)
+        self.worklist = PeerFields(_("Worklist"), pacs and pacs.worklist)
+        self.title = QLineEdit(pacs.title if pacs else "")
+        self.modality = QLineEdit(pacs.modality if pacs else "", placeholderText=_("Any"))
+        fields = {
+            _("PACS"): self.archive,
+            _("Worklist"): self.worklist,
+            _("This workstation's AE title"): self.title,
+            _("Worklist's modality"): self.modality,
+        }
+        hint = _("A capture is sent only when you send it. Leave a host empty to turn it off.")
+        test = row(button(_("Test connection"), lambda: self.attempt(self._test)), None)
+        return column(Label(hint, "muted", wrap=True), field_rows(fields), test, None)
+
+    def _present(self) -> None:
+        access = self._workstation.access
+        self.users.present([Row(name, name, (joined(name),)) for name in access.names], _("No users."))
+        self._change.setEnabled(bool(access.user))
+        lines = (f"{joined(c.name)}\n{joined(*c.address.splitlines())}" for c in self.contacts)
+        self.book.present([Row(at, at, (line,)) for at, line in enumerate(lines)], _("Nobody yet."))
+
+    def _edit_contact(self, at: int) -> None:
+        def save() -> None:
+            if not (contact := Contact(name.text(), address.toPlainText())).name:
+                raise InputError(_("A recipient needs a name."))
+            self.contacts[at : at + 1] = [contact]
+            form.accept()
+            self._present()
+
+        old = self.contacts[at] if at < len(self.contacts) else Contact()
+        name, address = QLineEdit(old.name), _address(old.address)
+        form = Form(self, _("Recipient"), {_("Name"): name, _("Address"): address}, _("Keep"), save)
+        form.open()
+
+    def _take_contact(self, keep: bool) -> None:
+        if (at := self.book.chosen) is not None:
+            taken = self.contacts.pop(at)
+            self.contacts[:0] = [taken] * keep
+            self._present()
+            self.book.select(0 if keep else None)
+
+    def _enrol(self, own: bool) -> None:
+        def save() -> None:
+            reply = form.reply()
+            access.enrol(name.text(), first.text(), again.text(), reply.done, reply.failed)
+
+        access = self._workstation.access
+        name = QLineEdit(access.user if own else "", readOnly=own)
+        first, again = (QLineEdit(echoMode=QLineEdit.EchoMode.Password) for each in range(2))
+        fields = {_("Name, as on a letter"): name, _("Passphrase"): first, _("Once more"): again}
+        form = Form(self, _("New passphrase") if own else _("New user"), fields, _("Save"), save)
+        (first if own else name).setFocus()
+        form.open()
+
+    def _remove_user(self) -> None:
+        def remove(form: Form) -> None:
+            reply = form.reply()
+            self._workstation.access.remove(name or "", reply.done, reply.failed)
+
+        if name := self.users.chosen:
+            text = _("{name} will not be able to unlock the window.").format(name=joined(name))
+            confirm(self, _("Remove a user"), text, _("Remove"), remove)
+
+    def _pacs(self) -> "PacsSettings":
+        from dermtriage.records.exchange.pacs import PacsSettings
+
+        peers = self.archive.peer, self.worklist.peer
+        return PacsSettings(*peers, self.title.text(), self.modality.text())
+
+    def _test(self) -> None:
+        reply = self.answer(lambda result: self.tell(_("The connection works.")))
+        self.models.edits.clinic.test_connection(self._pacs(), reply)
+        self.tell(_("Testing…"))
+
+    def _save(self) -> None:
+        workstation, key = self._workstation, self.key.keySequence().toString()
+        workstation.settings.change(capture_key=key, theme=self.theme.currentData())
+        workstation.access.set_idle_minutes(self.idle.value(), workstation.messages.fail)
+        if self._summary.pacs is None:
+            self.accept()
+            return
+        sender = Contact(self.name.text(), self.address.toPlainText())
+        intervals = Intervals(*(each.value() for each in self.intervals.values()))
+        self.models.edits.clinic.save(sender, self.contacts, intervals, self._pacs(), self.reply())
