@@ -9,14 +9,14 @@ from pathlib import Path
 from PySide6.QtCore import QLibraryInfo, QLocale, QObject, Qt, QTimer, QTranslator, Signal
 from PySide6.QtWidgets import QApplication
 
+from dermtriage.gui.state import demonstration
 from dermtriage.gui.state.engine import ModelOptions
 from dermtriage.gui.state.sources import Source
-from dermtriage.gui.state import demonstration
 from dermtriage.gui.state.view_models import ViewModels
 from dermtriage.gui.state.workers import Dispatcher
 from dermtriage.gui.state.workstation import Workstation
-from dermtriage.records.model.cases import now
 from dermtriage.gui.widgets.window import Window
+from dermtriage.records.model.cases import now
 from dermtriage.runtime.read.folders import IMAGE_SUFFIXES
 
 #: Ends the event loop, but not the program.
@@ -64,7 +64,9 @@ def open_window(
         workstation.acquisition.opener = demonstration.DrawnScope(workstation.consultation).open
         workstation.start(chosen or demonstration.SCOPE)
         demonstration.prepare(workstation)
-    elif chosen and chosen.kind == "video" and Path(chosen.address).suffix.lower() in IMAGE_SUFFIXES:
+    elif (
+        chosen and chosen.kind == "video" and Path(chosen.address).suffix.lower() in IMAGE_SUFFIXES
+    ):
         workstation.start()
         workstation.intake.open_files([Path(chosen.address)])
     else:

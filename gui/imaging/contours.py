@@ -13,9 +13,13 @@ LEVELS = (0.5, 0.8)
 def contours(assessment: Assessment, level: float) -> list[list[Point]]:
     """Open or closed curves, in shares of the whole picture. None runs along the field's edge."""
     left, top, right, bottom = assessment.field
-    heat = cv2.resize(assessment.heatmap.astype(np.float32), (SIDE, SIDE), None, 0, 0, cv2.INTER_CUBIC)
+    heat = cv2.resize(
+        assessment.heatmap.astype(np.float32), (SIDE, SIDE), None, 0, 0, cv2.INTER_CUBIC
+    )
     curves = []
-    for ring in cv2.findContours((heat >= level).astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]:
+    for ring in cv2.findContours(
+        (heat >= level).astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE
+    )[0]:
         points = np.vstack([ring[:, 0], ring[:1, 0]])
         on_edge = ((points == 0) | (points == SIDE - 1)).any(1)
         for run in np.split(points, np.flatnonzero(on_edge)):

@@ -56,6 +56,8 @@ def draw(mole: Mole, turn: float = 0, shift: tuple[float, float] = (0, 0)) -> Pi
 def _noise(rng: np.random.Generator, scale: float) -> Floats:
     """Of unit spread, with features about `scale` pixels across."""
     side = round(_CANVAS / max(1, scale / 1.5))
-    coarse = cv2.GaussianBlur(rng.standard_normal((side, side), np.float32), (0, 0), min(scale, 1.5))
+    coarse = cv2.GaussianBlur(
+        rng.standard_normal((side, side), np.float32), (0, 0), min(scale, 1.5)
+    )
     smooth = cv2.resize(coarse, (_CANVAS, _CANVAS), interpolation=cv2.INTER_CUBIC)
     return np.asarray(smooth / smooth.std())

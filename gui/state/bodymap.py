@@ -106,7 +106,7 @@ def pin_for(site: str, taken: Iterable[Pin] = ()) -> Pin | None:
     body, *closer = PAGES
     # The head, hands and feet have pages of their own.
     pages = (body,) if site in ("neck", "nape") else (*closer, body)
-    for page, drawing in ((page, each) for page in pages for each in PAGES[page]):
+    for page, drawing in ((name, each) for name in pages for each in PAGES[name]):
         for name, x, y in drawing.sites():
             if name == site:
                 others = [(p.x * WIDTH, p.y * HEIGHT) for p in taken if p.view == drawing.view]

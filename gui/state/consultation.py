@@ -134,7 +134,8 @@ class Consultation:
             if (each.lesion_id or 0) == lesion_id and (lesion_id or not each.shots):
                 self.turn_to(each)
                 return
-        destination = self.patient and Destination(self.patient, lesion_id or None, self.order)
+        patient = self.patient
+        destination = Destination(patient, lesion_id or None, self.order) if patient else None
         self.subjects.append(Subject(destination, named=bool(lesion_id)))
         self.turn_to(self.subjects[-1])
 

@@ -122,10 +122,14 @@ def _tell(
     for days, share in story.visits:
         store.clock = lambda days=days: now - timedelta(days)  # type: ignore[misc]
         mole = story.mole
-        mole = replace(mole, millimetres=mole.millimetres * share, disorder=mole.disorder * share**6)
+        mole = replace(
+            mole, millimetres=mole.millimetres * share, disorder=mole.disorder * share**6
+        )
         pixels = drawn.draw(mole, turn=days % 50 - 25, shift=(days % 31 - 15, days % 23 - 11))
         answer = classifier.assess(pixels)
-        saved = store.add_capture(_jpeg(pixels), answer, classifier.metadata, lesion, source=SCOPE.key)
+        saved = store.add_capture(
+            _jpeg(pixels), answer, classifier.metadata, lesion, source=SCOPE.key
+        )
         if span := longest_diameter(pixels):
             store.set_size(saved.id, drawn.FIELD_MM * length(span, pixels), (*span[0], *span[1]))
         if story.signs:

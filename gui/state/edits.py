@@ -201,7 +201,9 @@ class CaptureEdits(_Edits):
         check_owner(capture, patient)
 
         def job(store: Records) -> None:
-            store.assign(capture.id, (to.add_to(store, patient) if isinstance(to, Place) else to).id)
+            store.assign(
+                capture.id, (to.add_to(store, patient) if isinstance(to, Place) else to).id
+            )
 
         self._change(job, reply)
 
@@ -269,5 +271,3 @@ def check_owner(capture: Capture, patient: Patient) -> None:
     if (held := capture.held) and held.named and not patient.has_id(held.likely):
         text = _("This picture's file names the patient {named}, and not {chosen}.")
         raise InputError(text.format(named=held.likely, chosen=rows.who(patient)))
-
-

@@ -69,7 +69,9 @@ class Intake:
     def trouble(self) -> str:
         """Why captures are not being kept, or empty."""
         if count := len(self.refused):
-            lead = ngettext("{count} capture is not saved.", "{count} captures are not saved.", count)
+            lead = ngettext(
+                "{count} capture is not saved.", "{count} captures are not saved.", count
+            )
             return f"{lead} {[*self.refused.values()][-1]}"
         return self.records.error and f"{_('Captures cannot be saved.')} {self.records.error}"
 

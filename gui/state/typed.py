@@ -1,11 +1,10 @@
 """What the user types: dates, intervals, and the start of a name from a list."""
 
+import calendar
 import re
 from collections.abc import Mapping
 from datetime import date, datetime, timedelta
 from typing import TypeVar
-
-from dateutil.relativedelta import relativedelta
 
 from dermtriage.gui.state.words import _
 from dermtriage.runtime import InputError
@@ -34,7 +33,9 @@ def day_ahead(text: str, today: date) -> date:
         count, unit = int(found[1]), found[2][0]
         if unit in "dw":
             return today + timedelta(count * (7 if unit == "w" else 1))
-        return today + relativedelta(months=count * (12 if unit == "y" else 1))
+        years, month = divmod(today.month - 1 + count * (12 if unit == "y" else 1), 12)
+        first = date(today.year + years, month + 1, 1)
+        return first.replace(day=min(today.day, calendar.monthrange(first.year, first.month)[1]))
     try:
         return day(text)
     except InputError:

@@ -43,7 +43,11 @@ class Viewfinder:
     """
 
     def __init__(
-        self, source: Source, opener: Opener, inspect: Callable[[Pixels], View | None], arrived: Callable[[], None]
+        self,
+        source: Source,
+        opener: Opener,
+        inspect: Callable[[Pixels], View | None],
+        arrived: Callable[[], None],
     ) -> None:
         self._inspect, self._arrived = inspect, arrived
         self._candidates: tuple[Candidate, ...] = ()
@@ -55,16 +59,22 @@ class Viewfinder:
 
     def candidates(self, since: float) -> list[Candidate]:
         """The frames that arrived from `since` on. None once the feed is lost."""
-        return [each for each in self._candidates if each.frame.at >= since] if self.feed.frame else []
+        return (
+            [each for each in self._candidates if each.frame.at >= since] if self.feed.frame else []
+        )
 
     def sharpest(self, pressed: float) -> Candidate | None:
-        return max(self.candidates(pressed - WINDOW), key=lambda each: each.view.sharpness, default=None)
+        return max(
+            self.candidates(pressed - WINDOW), key=lambda each: each.view.sharpness, default=None
+        )
 
     def advice(self) -> tuple[str, ...] | None:
         """The faults and hints of most recent frames, so that they do not flicker."""
         if not (candidates := self.candidates(time.monotonic() - 4 * WINDOW)):
             return None
-        votes = Counter(code for each in candidates for code in (*each.view.faults, *each.view.hints))
+        votes = Counter(
+            code for each in candidates for code in (*each.view.faults, *each.view.hints)
+        )
         return tuple(code for code, count in votes.items() if 2 * count > len(candidates))
 
     def stop(self) -> None:

@@ -60,7 +60,7 @@ class Worker:
         done: Callable[[T], object],
         failed: Failed,
     ) -> None:
-        """Run `job`; the dispatcher then delivers `done` or `failed`. A closed worker does nothing."""
+        """Run `job`; `done` or `failed` is then dispatched. A closed worker does nothing."""
 
         def finish(future: Future[T]) -> None:
             self.pending -= 1

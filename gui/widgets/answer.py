@@ -34,7 +34,9 @@ class AnswerCard(QWidget):
         """A retake hides the prediction, but not a suspicion."""
         judged = answer if answer and answer.status != "retake" else None
         said = _("The model's status for this picture: {status}")
-        self.status.setText(said.format(status=status_word(answer.status)) if answer else _("The model"))
+        self.status.setText(
+            said.format(status=status_word(answer.status)) if answer else _("The model")
+        )
         self.saving.setText(saving)
         restyle(self.saving, "role", "alert" if refused else "muted")
         own = judged and metadata and set(metadata.classes) == set(judged.probabilities)

@@ -93,7 +93,9 @@ class _Sheet(Canvas):
             theme.set_font(painter, 12)
             painter.setPen(colour(Role.PlaceholderText))
             middle = placement.map(QPointF(drawing.x, drawing.y + 30))
-            painter.drawText(QRectF(middle.x() - 80, box.bottom() + 1, 160, 18), _CENTRED, drawing.caption)
+            painter.drawText(
+                QRectF(middle.x() - 80, box.bottom() + 1, 160, 18), _CENTRED, drawing.caption
+            )
             for letter, side in zip(drawing.sides, (-1, 1), strict=True):
                 x = middle.x() + side * 72 * placement.m11()
                 painter.drawText(QRectF(x - 10, middle.y() - 9, 20, 18), _CENTRED, letter)
@@ -113,7 +115,9 @@ class _Sheet(Canvas):
         if self._pointing or self.hasFocus():
             theme.set_font(painter, 13, bold=True)
             painter.setPen(colour(Role.Link))
-            painter.drawText(QRectF(0, self.height() - 20, self.width(), 20), _CENTRED, self._site())
+            painter.drawText(
+                QRectF(0, self.height() - 20, self.width(), 20), _CENTRED, self._site()
+            )
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         self.cross, self._pointing = self.placement.inverted()[0].map(event.position()), True

@@ -89,7 +89,7 @@ class Dialog(QDialog):
 
     def answer(self, done: Callable[[Any], object]) -> Reply:
         """For something that it has asked to read. Once it is closed, that is dropped."""
-        return Reply(lambda got: self._open and done(got), lambda e: self._open and self.fail(e))
+        return Reply(lambda got: self._open and done(got), lambda error: self.fail(error) if self._open else None)
 
     def reply(self, done: Callable[[Any], object] = id, close: bool = True) -> Reply:
         """For a deed that is now under way. When that succeeds, the dialog closes."""
@@ -112,7 +112,7 @@ class Dialog(QDialog):
         """Make the call now, and whenever the state changes."""
         listeners = self.models.workstation.on_change
         listeners.append(call := lambda: present() if self._open else None)
-        self.finished.connect(lambda: call in listeners and listeners.remove(call))
+        self.finished.connect(lambda: listeners.remove(call) if call in listeners else None)
         present()
 
     def _finish(self) -> None:
@@ -146,7 +146,9 @@ class Form(Dialog):
         next(iter(fields.values()), self.submit).setFocus()
 
 
-def confirm(parent: Parent, title: str, text: str, deed: str, call: Callable[[Form], object]) -> None:
+def confirm(
+    parent: Parent, title: str, text: str, deed: str, call: Callable[[Form], object]
+) -> None:
     """Before a loss. Enter, Space and a pedal all cancel."""
     form: Form = Form(parent, title, {}, deed, lambda: call(form), text)
     form.cancel.setFocus()
@@ -157,7 +159,11 @@ def show_loaded(parent: Parent, make: Callable[[Any], Dialog]) -> Reply:
     """Open a dialog once its contents are read, unless the user has gone elsewhere meanwhile."""
 
     def show(contents: object) -> None:
-        if isValid(parent) and parent.isVisible() and QApplication.activeModalWidget() in (None, parent):
+        if (
+            isValid(parent)
+            and parent.isVisible()
+            and QApplication.activeModalWidget() in (None, parent)
+        ):
             make(contents).open()
 
     return Reply(show, parent.models.workstation.messages.fail)
@@ -207,7 +213,9 @@ class Picker(QWidget, Generic[K]):
 
     def _list(self) -> list[K]:
         keys = typed.matches(self.query.text(), self._names, self._aliases)
-        self.table.present([Row(key, key, (self._names[key],)) for key in keys], _("Not on the list."))
+        self.table.present(
+            [Row(key, key, (self._names[key],)) for key in keys], _("Not on the list.")
+        )
         return keys
 
     def _narrow(self) -> None:
@@ -244,7 +252,11 @@ def field_rows(fields: Mapping[str, QWidget]) -> QFormLayout:
 def choose_files(
     parent: QWidget, title: str, kinds: str, chosen: Callable[[list[Path]], object]
 ) -> None:
-    _choose(QFileDialog(parent.window(), title, filter=kinds), QFileDialog.FileMode.ExistingFiles, chosen)
+    _choose(
+        QFileDialog(parent.window(), title, filter=kinds),
+        QFileDialog.FileMode.ExistingFiles,
+        chosen,
+    )
 
 
 def choose_images(parent: QWidget, title: str, chosen: Callable[[list[Path]], object]) -> None:

@@ -1,4 +1,4 @@
-"""What lies round every screen: the rail, the patient's identity, the messages, and the commands."""
+"""What lies round every screen: the rail, the patient's identity, messages and commands."""
 
 from collections.abc import Callable
 from functools import partial
@@ -34,7 +34,9 @@ from dermtriage.gui.widgets.screens.today import TodayScreen
 
 
 class Frame(Panel):
-    def __init__(self, models: ViewModels, demonstration: bool, switch: Callable[[], object]) -> None:
+    def __init__(
+        self, models: ViewModels, demonstration: bool, switch: Callable[[], object]
+    ) -> None:
         """`switch` goes to the demonstration clinic, or back from it."""
         super().__init__(models)
         self._workstation = models.workstation
@@ -87,11 +89,15 @@ class Frame(Panel):
         self.next_patient = add(_("Next patient"), models.next_patient, "Ctrl+N")
         self.new_lesion = add(_("New lesion"), lambda: models.when_saved(self._new_lesion), "N")
         self.letter = add(_("Letter…"), lambda: models.when_saved(self._letter), "Ctrl+P")
-        self.search = add(_("Search the records…"), lambda: captures.Browser(self).open(), "Ctrl+F", "magnify")
+        self.search = add(
+            _("Search the records…"), lambda: captures.Browser(self).open(), "Ctrl+F", "magnify"
+        )
         open_images = lambda: choose_images(self, _("Open images"), workstation.intake.open_files)  # noqa: E731
         self.open = add(_("Open images…"), open_images, "Ctrl+O")
         self.paste = add(_("Paste a picture"), self._paste, "Ctrl+V")
-        self.settings = add(_("Settings"), lambda: SettingsForm(self).open(), "Ctrl+,", "cog-outline")
+        self.settings = add(
+            _("Settings"), lambda: SettingsForm(self).open(), "Ctrl+,", "cog-outline"
+        )
         self.lock = add(_("Lock"), workstation.access.lock, "Ctrl+L", "lock-outline")
         self.full_screen = add(_("Full screen"), self._fill_screen, "F11")
         text = _("Leave the demonstration") if demonstration else _("Open the demonstration clinic")
@@ -128,7 +134,9 @@ class Frame(Panel):
     def present(self) -> None:
         models, workstation = self.models, self._workstation
         patient, screen = models.consultation.patient, self.screens[models.screen]
-        name, details = rows.identity(patient, models.consultation.today) if patient else (_("No patient"), "")
+        name, details = (
+            rows.identity(patient, models.consultation.today) if patient else (_("No patient"), "")
+        )
         self.name.setText(joined(name))
         self.details.setText(details)
         self.details.setMinimumWidth(min(self.details.sizeHint().width(), 340))
@@ -137,7 +145,13 @@ class Frame(Panel):
             action.setChecked(each == models.screen)
         for button in self._with_patient:
             button.setVisible(patient is not None)
-        self.letter.setEnabled(bool(models.consultation.chart.timelines or workstation.intake.unsaved or workstation.intake.backlog))
+        self.letter.setEnabled(
+            bool(
+                models.consultation.chart.timelines
+                or workstation.intake.unsaved
+                or workstation.intake.backlog
+            )
+        )
         self._lock.setVisible(bool(workstation.access.names))
         self.reload.setVisible(bool(workstation.engine.error))
         self.message.tell(workstation.messages.text, workstation.messages.problem)
@@ -185,7 +199,9 @@ class Frame(Panel):
         self.menu.clear()
         here = self.menu.addMenu(_("On this screen"))
         self.menu.aboutToHide.connect(here.deleteLater, Qt.ConnectionType.SingleShotConnection)
-        here.addActions([each for each in self.screens[self.models.screen].actions() if each.text()])
+        here.addActions(
+            [each for each in self.screens[self.models.screen].actions() if each.text()]
+        )
         for group in (
             self.tabs.values(),
             (self.choose, self.next_patient, self.new_lesion, self.letter, self.search),

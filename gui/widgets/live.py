@@ -52,8 +52,8 @@ class LiveView(Canvas):
         target.moveCenter(whole.center())
         # OpenCV scales several times faster than the painter, and lets other threads run.
         dots = (QSizeF(target.toRect().size()) * self.devicePixelRatioF()).toSize()
-        scaled = np.asarray(cv2.resize(pixels, (max(dots.width(), 1), max(dots.height(), 1))))
-        painter.drawImage(target.toRect(), to_image(scaled))
+        scaled = cv2.resize(pixels, (max(dots.width(), 1), max(dots.height(), 1)))
+        painter.drawImage(target.toRect(), to_image(np.asarray(scaled, np.uint8)))
         theme.set_font(painter, 13 if roomy else 12, bold=True)
         cut = painter.fontMetrics().elidedText
         subject = cut(self.subject, Qt.TextElideMode.ElideRight, self.width() - 120)

@@ -16,7 +16,10 @@ class LockScreen(QWidget):
     def __init__(self, access: Access) -> None:
         super().__init__()
         self._access = access
-        self.user, self.passphrase = Choice({}, None), QLineEdit(echoMode=QLineEdit.EchoMode.Password)
+        self.user, self.passphrase = (
+            Choice({}, None),
+            QLineEdit(echoMode=QLineEdit.EchoMode.Password),
+        )
         self.message, logo = Label(role="problem", wrap=True), Label()
         logo.setPixmap(QIcon(str(ICON)).pixmap(44))
         self.passphrase.returnPressed.connect(self._unlock)

@@ -81,7 +81,7 @@ class Table(QTreeView, Generic[T]):
         self.setMinimumHeight(height + 4)
         self.doubleClicked.connect(self.opened)
         self.selectionModel().selectionChanged.connect(
-            lambda: self._presenting or self.picked.emit()
+            lambda: None if self._presenting else self.picked.emit()
         )
 
     @property
@@ -182,7 +182,9 @@ class _Cell(QStyledItemDelegate):
             ink = Role.BrightText if warns else Role.PlaceholderText if at else Role.Text
             painter.setPen(colour(ink))
             top = box.center().y() + 19 * (at - len(lines) / 2)
-            cut = painter.fontMetrics().elidedText(line, Qt.TextElideMode.ElideRight, int(box.width()))
+            cut = painter.fontMetrics().elidedText(
+                line, Qt.TextElideMode.ElideRight, int(box.width())
+            )
             painter.setLayoutDirection(Qt.LayoutDirection.LeftToRight)
             painter.drawText(QRectF(box.left(), top, box.width(), 19), LEFT | _UNCLIPPED, cut)
         painter.restore()

@@ -7,7 +7,8 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QIcon, QPainter, QPalette, QPen, QPixmap, QPolygonF
 from PySide6.QtWidgets import QApplication
 
-import qtawesome  # isort: skip  # After PySide6, which it then takes for its Qt.
+# After PySide6, which it then takes for its Qt.
+import qtawesome  # type: ignore[import-untyped]  # isort: skip
 
 from dermtriage.gui.state.settings import Theme
 from dermtriage.runtime.decide.policy import Status

@@ -41,7 +41,10 @@ class Window(QMainWindow):
         self.setWindowTitle("dermtriage")
         self.setWindowIcon(QIcon(str(ICON)))
         self.setAcceptDrops(True)
-        self.frame, self.lock = Frame(models, demonstration, self._switch), LockScreen(workstation.access)
+        self.frame, self.lock = (
+            Frame(models, demonstration, self._switch),
+            LockScreen(workstation.access),
+        )
         self._stack = QStackedWidget()
         self._stack.addWidget(self.frame)
         self._stack.addWidget(self.lock)
@@ -62,7 +65,6 @@ class Window(QMainWindow):
         workstation.on_change.append(self._redraw.start)
         workstation.on_tick.append(self.frame.present_live)
         self.present()
-        self._stack.currentWidget().setFocus()
         if not workstation.access.locked:
             self.frame.screens[models.screen].setFocus()
 
@@ -125,7 +127,9 @@ class Window(QMainWindow):
     def _fill_screen(self) -> None:
         full = Qt.WindowState.WindowFullScreen
         state = self.windowState() & ~full
-        self.setWindowState(state | full if self.workstation.settings.current.full_screen else state)
+        self.setWindowState(
+            state | full if self.workstation.settings.current.full_screen else state
+        )
 
     def _follow_system(self) -> None:
         theme.apply(self.workstation.settings.current.theme)

@@ -111,10 +111,14 @@ class Compare:
         def job(store: Records) -> tuple[Overlay, Picture]:
             scale, centre = None, MIDDLE
             if earlier.width_mm and later.width_mm:
-                scale = earlier.width_mm / old.pixels.shape[1] * new.pixels.shape[1] / later.width_mm
+                scale = (
+                    earlier.width_mm / old.pixels.shape[1] * new.pixels.shape[1] / later.width_mm
+                )
             if span := old.diameter:
                 centre = (span[0][0] + span[1][0]) / 2, (span[0][1] + span[1][1]) / 2
-            laid = overlay(old.pixels, new.pixels, align(new.landmarks, old.landmarks), scale, centre)
+            laid = overlay(
+                old.pixels, new.pixels, align(new.landmarks, old.landmarks), scale, centre
+            )
             return laid, Picture(laid.pixels, new.size)
 
         return self._overlays.get((pair[0].uid, pair[1].uid, earlier.width_mm, later.width_mm), job)

@@ -54,10 +54,14 @@ class CaseView(Dialog):
         self._file = self._deed("", self._move)
         self._filed = (
             self._deed(_("Split off"), self._split),
-            self._deed(_("DICOM…"), lambda: choose_folder(self, _("Save DICOM files in"), self._dicom)),
+            self._deed(
+                _("DICOM…"), lambda: choose_folder(self, _("Save DICOM files in"), self._dicom)
+            ),
             self._deed(_("Send to PACS"), lambda: self._edits.send(self._capture, self._told())),
         )
-        size = self._deed(_("Measure…"), lambda: measure.measure(self, self._capture, self.case.timeline))
+        size = self._deed(
+            _("Measure…"), lambda: measure.measure(self, self._capture, self.case.timeline)
+        )
         left = column((self.picture, 1), self.finding, self.source, spacing=4)
         right = column(self.who, self.where, self.banner, self.note, (self.history, 1))
         save = button(_("Save"), lambda: self._saving(self.accept), "primary")
@@ -113,12 +117,15 @@ class CaseView(Dialog):
 
     def _saving(self, then: Callable[[], object]) -> None:
         """The note is saved first, so that nothing leaves without it."""
+
+        def save() -> None:
+            self._edits.note(self._capture, note, self.reply(lambda _: self.attempt(then), False))
+
         note = self.note.toPlainText()
         if note.strip() == self._capture.note:
             self.attempt(then)
         else:
-            reply = lambda: self.reply(lambda result: self.attempt(then), close=False)  # noqa: E731
-            self.attempt(lambda: self._edits.note(self._capture, note, reply()))
+            self.attempt(save)
 
     def _told(self) -> Reply:
         return self.reply(self.tell, close=False)
@@ -148,7 +155,9 @@ class Browser(Dialog):
         super().__init__(parent, _("Search the records"))
         columns = {_("The lesion's standing"): 6, _("Patient"): 5, _("Lesion"): 4, _("Picture"): 7}
         self.table = Table[Capture](_("Captures"), columns, self.models.workstation.gallery)
-        self.query = Query(self.table, _("Search by patient, site, date, status, note or diagnosis"))
+        self.query = Query(
+            self.table, _("Search by patient, site, date, status, note or diagnosis")
+        )
         self._pages = 1
         self._more = button(_("Show more"), lambda: self._search(self._pages + 1))
         lesion = button(_("Go to the lesion"), self._go)

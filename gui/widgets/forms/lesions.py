@@ -99,7 +99,9 @@ def place_lesion(parent: Parent, lesion: Lesion) -> None:
     markers = parent.models.patient.markers
     pin = next((each.pin for each in markers if each.lesion_id == lesion.id), None)
     title = _("Where is lesion {number}?").format(number=lesion.number)
-    SiteForm(parent, title, Place(lesion.site, lesion.detail, pin), markers, save, lesion.number).open()
+    SiteForm(
+        parent, title, Place(lesion.site, lesion.detail, pin), markers, save, lesion.number
+    ).open()
 
 
 class LesionChooser(Dialog):
@@ -163,7 +165,9 @@ def merge(parent: Parent, gone: Lesion) -> None:
         parent.models.edits.lesions.merge(gone, kept, chooser.reply())
 
     def make(listed: list[Row[Lesion | Place]]) -> Dialog:
-        intro = _("All of {lesion} goes to the one that you choose.").format(lesion=rows.which(gone))
+        intro = _("All of {lesion} goes to the one that you choose.").format(
+            lesion=rows.which(gone)
+        )
         others = [each for each in listed if each.key != gone.id]
         return LesionChooser(parent, _("Merge two lesions"), intro, others, deed)
 
@@ -202,7 +206,9 @@ class OverviewForm(Dialog):
         self.arrange(
             row((Line(rows.which(lesion), "heading"), 1), self.choice),
             (self.view, 1),
-            buttons=row(add, self._delete, hint, None, button(_("Cancel"), self.reject), self._submit),
+            buttons=row(
+                add, self._delete, hint, None, button(_("Cancel"), self.reject), self._submit
+            ),
         )
         self.fit(900, 640)
         self.follow(self._present)
@@ -218,9 +224,15 @@ class OverviewForm(Dialog):
     def _present(self) -> None:
         overview, gallery = self._overview, self.models.workstation.gallery
         listed = self.models.consultation.chart.overviews
-        self.choice.offer({each.id: when(each.taken_at) for each in listed}, overview and overview.id)
+        self.choice.offer(
+            {each.id: when(each.taken_at) for each in listed}, overview and overview.id
+        )
         self.choice.setEnabled(bool(listed))
-        shown = Exhibit(gallery.picture(overview), lost=gallery.lost(overview)) if overview else Exhibit()
+        shown = (
+            Exhibit(gallery.picture(overview), lost=gallery.lost(overview))
+            if overview
+            else Exhibit()
+        )
         if shown != self.view.exhibit:
             mark = self._lesion.mark
             own = mark and overview and mark.overview == overview.id
@@ -241,7 +253,13 @@ class OverviewForm(Dialog):
         if overview := self._overview:
             text = _("Erase this photograph, and every lesion's mark on it, for good?")
             delete = self._edits.delete_overview
-            confirm(self, self.windowTitle(), text, _("Delete"), lambda f: delete(overview.id, f.reply()))
+            confirm(
+                self,
+                self.windowTitle(),
+                text,
+                _("Delete"),
+                lambda f: delete(overview.id, f.reply()),
+            )
 
     def _save(self) -> None:
         if (overview := self._overview) and self.view.points:

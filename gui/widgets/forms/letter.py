@@ -9,7 +9,7 @@ from PySide6.QtGui import QPageSize
 from PySide6.QtPdf import QPdfDocument
 from PySide6.QtPdfWidgets import QPdfView
 from PySide6.QtPrintSupport import QPrintDialog, QPrinter
-from PySide6.QtWidgets import QCheckBox, QListWidget, QListWidgetItem, QPlainTextEdit
+from PySide6.QtWidgets import QCheckBox, QDialog, QListWidget, QListWidgetItem, QPlainTextEdit
 
 from dermtriage.gui.state import rows
 from dermtriage.gui.state.screens.letter import Draft
@@ -28,7 +28,9 @@ PAUSE = 400
 class LetterForm(Dialog):
     def __init__(self, parent: Parent, lesion: Lesion) -> None:
         super().__init__(parent, _("Referral letter"))
-        self.draft = draft = Draft(self.models.workstation, lesion.patient, lesion.id, self._present)
+        self.draft = draft = Draft(
+            self.models.workstation, lesion.patient, lesion.id, self._present
+        )
         self._then: Callable[[Letter], object] | None = None
         self.lesions = named(QListWidget(), _("Lesions"))
         self.lesions.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -69,7 +71,11 @@ class LetterForm(Dialog):
         self.fit(1120, 660)
         self._pause = QTimer(self, singleShot=True, interval=PAUSE)
         self._pause.timeout.connect(self._compose)
-        for signal in (self.lesions.itemChanged, self.recipient.activated, self.question.textChanged):
+        for signal in (
+            self.lesions.itemChanged,
+            self.recipient.activated,
+            self.question.textChanged,
+        ):
             signal.connect(self._outdate)
         self.finished.connect(draft.outdate)
         self.question.setFocus()
@@ -126,8 +132,8 @@ class LetterForm(Dialog):
         printer.setDocName(Path(letter.name).stem)
         dialog = QPrintDialog(printer, self)
         hand_back(dialog)
-        dialog.finished.connect(lambda accepted: accepted and self.attempt(print_it))
-        dialog.open()
+        dialog.finished.connect(lambda accepted: self.attempt(print_it) if accepted else None)
+        QDialog.open(dialog)
 
     def _end(self, letter: "Letter", said: str) -> None:
         self.models.workstation.messages.tell(said)

@@ -21,7 +21,9 @@ def _span(view: Callipers) -> Span:
 
 def measure(parent: Parent, capture: Capture, timeline: Timeline | None) -> None:
     """A picture with no scale asks for one."""
-    (SizeForm(parent, capture, timeline) if capture.mm_per_pixel else ScaleForm(parent, capture)).open()
+    (
+        SizeForm(parent, capture, timeline) if capture.mm_per_pixel else ScaleForm(parent, capture)
+    ).open()
 
 
 class SizeForm(Dialog):
@@ -70,7 +72,9 @@ class ScaleForm(Dialog):
         self._submit = button(_("Save the scale"), lambda: self.attempt(self._save), "primary")
         self._submit.setEnabled(False)
         live = button(_("Take the live picture"), lambda: self.attempt(self._take))
-        file = button(_("Open a picture…"), lambda: choose_images(self, file.text(), self._open_file))
+        file = button(
+            _("Open a picture…"), lambda: choose_images(self, file.text(), self._open_file)
+        )
         forget = button(_("Forget the scale"), lambda: self._measuring.forget_scale(self.reply()))
         intro = _("This picture has no scale. If it shows a ruler, set the callipers on its marks.")
         if capture is None:

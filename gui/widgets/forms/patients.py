@@ -41,7 +41,9 @@ class PatientChooser(Dialog):
         text = self.query.text()
         self.table.select(None)
         empty = _("Press Enter to add this patient.") if text.strip() else _("No patients yet.")
-        self.models.search.patients(text, self.answer(lambda found: self.table.present(found, empty)))
+        self.models.search.patients(
+            text, self.answer(lambda found: self.table.present(found, empty))
+        )
 
     def _choose(self) -> None:
         text = self.query.text()

@@ -134,8 +134,8 @@ class SettingsForm(Dialog):
 
     def _pacs_page(self) -> QLayout:
         pacs = self._summary.pacs
-        self.archive = PeerFields(_("PACS"), pacs and pacs.archive)
-        self.worklist = PeerFields(_("Worklist"), pacs and pacs.worklist)
+        self.archive = PeerFields(_("PACS"), pacs.archive if pacs else None)
+        self.worklist = PeerFields(_("Worklist"), pacs.worklist if pacs else None)
         self.title = QLineEdit(pacs.title if pacs else "")
         self.modality = QLineEdit(pacs.modality if pacs else "", placeholderText=_("Any"))
         fields = {
@@ -150,7 +150,9 @@ class SettingsForm(Dialog):
 
     def _present(self) -> None:
         access = self._workstation.access
-        self.users.present([Row(name, name, (joined(name),)) for name in access.names], _("No users."))
+        self.users.present(
+            [Row(name, name, (joined(name),)) for name in access.names], _("No users.")
+        )
         self._change.setEnabled(bool(access.user))
         lines = (f"{joined(c.name)}\n{joined(*c.address.splitlines())}" for c in self.contacts)
         self.book.present([Row(at, at, (line,)) for at, line in enumerate(lines)], _("Nobody yet."))

@@ -53,18 +53,34 @@ class Intervals(Canvas):
             theme.set_font(painter, 13, bold=True)
             painter.setPen(colour(Role.Text if figure.of else Role.PlaceholderText))
             value = _("No cases") if figure.value is None else str(figure)
-            painter.drawText(line if figure.unit == "%" else line.translated(0, 17), RIGHT if figure.unit == "%" else LEFT, value)
-            room = self.width() - painter.fontMetrics().horizontalAdvance(value) * (figure.unit == "%") - 8
+            painter.drawText(
+                line if figure.unit == "%" else line.translated(0, 17),
+                RIGHT if figure.unit == "%" else LEFT,
+                value,
+            )
+            room = (
+                self.width()
+                - painter.fontMetrics().horizontalAdvance(value) * (figure.unit == "%")
+                - 8
+            )
             theme.set_font(painter, 13)
             name = translated(figure.name)
-            painter.drawText(line, LEFT, painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, room))
+            painter.drawText(
+                line,
+                LEFT,
+                painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, room),
+            )
             if figure.unit == "%":
-                self._draw_share(painter, QRectF(6, line.bottom() + 3, self.width() - 12, 6), figure)
+                self._draw_share(
+                    painter, QRectF(6, line.bottom() + 3, self.width() - 12, 6), figure
+                )
 
     def _draw_share(self, painter: QPainter, track: QRectF, figure: "Figure") -> None:
         theme.fill(painter, track, colour(Role.Button), 3)
         if figure.value is not None and figure.low is not None and figure.high is not None:
-            span = track.adjusted(figure.low * track.width(), 0, (figure.high - 1) * track.width(), 0)
+            span = track.adjusted(
+                figure.low * track.width(), 0, (figure.high - 1) * track.width(), 0
+            )
             pale = colour(Role.Link)
             pale.setAlpha(110)
             theme.fill(painter, span, pale, 3)
@@ -90,10 +106,14 @@ class Histogram(Canvas):
         theme.set_font(painter, 12)
         for at, (name, count) in enumerate(self.counts.items()):
             top = base - (base - 20) * count / max(1, *self.counts.values())
-            theme.fill(painter, QRectF(at * width + 5, top, width - 10, base - top), colour(Role.Link), 2)
+            theme.fill(
+                painter, QRectF(at * width + 5, top, width - 10, base - top), colour(Role.Link), 2
+            )
             painter.setPen(colour(Role.PlaceholderText))
             for y, text in ((top - 19, str(count or "")), (base + 2, name)):
-                painter.drawText(QRectF(at * width, y, width, 18), Qt.AlignmentFlag.AlignCenter, text)
+                painter.drawText(
+                    QRectF(at * width, y, width, 18), Qt.AlignmentFlag.AlignCenter, text
+                )
         painter.setPen(QPen(colour(Role.Mid), 1))
         painter.drawLine(QPointF(0, base), QPointF(self.width(), base))
 
@@ -109,15 +129,20 @@ class AuditScreen(Panel):
         self.waits = Histogram(_("Days from the first picture to the diagnosis"))
         self.sections = [(Line(role="section"), Intervals()) for each in range(4)]
         coverage, model, clinicians, outcomes = (card(t, (plot, 1)) for t, plot in self.sections)
-        grid = QGridLayout(spacing=10)
+        grid = QGridLayout()
+        grid.setSpacing(10)
         grid.addWidget(model, 0, 0, 1, 5)
         grid.addWidget(clinicians, 0, 5, 1, 5)
         grid.addWidget(coverage, 1, 0, 1, 4)
         grid.addWidget(outcomes, 1, 4, 1, 3)
-        grid.addWidget(card(Line(self.waits.accessibleName(), "section"), (self.waits, 1)), 1, 7, 1, 3)
+        grid.addWidget(
+            card(Line(self.waits.accessibleName(), "section"), (self.waits, 1)), 1, 7, 1, 3
+        )
         for at in range(10):
             grid.setColumnStretch(at, 1)
-        top = row(Label(_("Audit"), "title"), (self.note, 1), self.period, ActionButton(self.recalibrate))
+        top = row(
+            Label(_("Audit"), "title"), (self.note, 1), self.period, ActionButton(self.recalibrate)
+        )
         self.setLayout(column(top, (grid, 1), card(self.caveats), spacing=10))
         self.setFocusProxy(self.period)
 
@@ -143,9 +168,9 @@ class AuditScreen(Panel):
             form.cancel.setText(_("Close"))
 
         intro = _(
-            "Every picture with a diagnosis is exported, without names, to a new folder within the "
-            "one that you choose. The model's thresholds are then fitted to them, and written there "
-            "as a new model. The model in use does not change."
+            "Every picture with a diagnosis is exported, without names, to a new folder within "
+            "the one that you choose. The model's thresholds are then fitted to them, and written "
+            "there as a new model. The model in use does not change."
         )
         output = QPlainTextEdit(readOnly=True, lineWrapMode=QPlainTextEdit.LineWrapMode.NoWrap)
         output.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))

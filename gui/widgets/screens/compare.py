@@ -55,7 +55,9 @@ class CompareScreen(Panel):
         dates = self.choices[0], Label(_("and")), self.choices[1]
         top = row((self.title, 1), *dates, ActionButton(self.lines), ActionButton(self.blink))
         words = column(self.change, self.note, spacing=0)
-        self.setLayout(column(top, (self._stage, 1), card(row((words, 1), *map(ActionButton, self.sizes)))))
+        self.setLayout(
+            column(top, (self._stage, 1), card(row((words, 1), *map(ActionButton, self.sizes))))
+        )
         self.setFocusProxy(self.later)
 
     def present(self) -> None:
@@ -67,8 +69,9 @@ class CompareScreen(Panel):
             title = joined(pair[at].day, shown.size) if pair else ""
             view.present(shown, title, points=shown.span or () if self.lines.isChecked() else ())
             self.choices[at].offer(model.options, pair and pair[at].id)
-        for each in (*self.choices, *self.sizes, self.blink, self.lines):
-            each.setEnabled(pair is not None)
+            self.choices[at].setEnabled(pair is not None)
+        for action in (*self.sizes, self.blink, self.lines):
+            action.setEnabled(pair is not None)
         self.change.setText(found.change or _("Nothing to compare"))
         self.note.setText(found.note)
         restyle(self.note, "role", "alert" if found.failed else "muted")

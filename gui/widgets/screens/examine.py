@@ -80,27 +80,32 @@ class ExamineScreen(Panel):
 
     def _make_commands(self, open_images: QAction) -> None:
         model, add = self._model, partial(command, self)
-        self.capture = add(_("Capture"), self._workstation.acquisition.capture, "Space", "camera-iris")
+        self.capture = add(
+            _("Capture"), self._workstation.acquisition.capture, "Space", "camera-iris"
+        )
         self.automatic = self._switch(_("Capture when steady"), "automatic", "A")
         self.heatmap = self._switch(_("The model's contours"), "heatmap", "H", "vector-circle")
         self.enlarge = add(_("Enlarge the picture"), self._enlarge, "E", "arrow-expand-all")
         self.enlarge.setCheckable(True)
         self.measure = add(_("Measure…"), self._when_saved(self._measure), "M", "ruler")
-        self.case = add(_("Note, move or send…"), self._when_saved(self._open), "O", "note-edit-outline")
+        self.case = add(
+            _("Note, move or send…"), self._when_saved(self._open), "O", "note-edit-outline"
+        )
         self.site = add(_("Site…"), self._with_lesion(lesions.place_lesion), "L")
         self.calibrate = add(_("Calibrate with a ruler…"), lambda: measure.ScaleForm(self).open())
         self.sources = SourceMenu(self, open_images, self.automatic, self.calibrate)
-        self.source = add(_("Source"), lambda: drop(self.sources, self._source), "S")
+        self.source: QAction = add(_("Source"), lambda: drop(self.sources, self._source), "S")
         self.plan = add(_("Plan…"), self._plan(None), "D")
-        self.is_new = add(_("Yes, a new lesion"), self._split, "Y")
-        self.is_same = add(_("No, the same"), model.keep_together, "K")
+        self.is_new: QAction = add(_("Yes, a new lesion"), self._split, "Y")
+        self.is_same: QAction = add(_("No, the same"), model.keep_together, "K")
         add(_("Lesion before"), lambda: model.step_lesion(-1), "Left")
         add(_("Next lesion"), lambda: model.step_lesion(1), "Right")
         add(_("Earlier picture"), lambda: model.step(-1), "PgUp")
         add(_("Later picture"), lambda: model.step(1), "PgDown")
 
     def _checklist(self) -> QLayout:
-        grid, self.signs = QGridLayout(spacing=5), dict[str, QAction]()
+        grid, self.signs = QGridLayout(), dict[str, QAction]()
+        grid.setSpacing(5)
         self.score = Label(role="strong")
         grid.addWidget(self.score, 0, 0)
         for at, (sign, (text, _points)) in enumerate(SIGNS.items(), 1):
@@ -128,7 +133,7 @@ class ExamineScreen(Panel):
         self._present_tabs(model.tabs)
         self.banner.present(model.verdict)
         self.banner.show_progress(workstation.engine.progress)
-        self.answer.present(take and take.assessment, workstation.engine.metadata, *model.saving)
+        self.answer.present(take.assessment if take else None, workstation.engine.metadata, *model.saving)
         shown = model.current
         title = joined(_("Now"), shown.size) if shown.picture else ""
         self.picture.present(shown, title, judged if settings.heatmap else None)
@@ -203,7 +208,7 @@ class ExamineScreen(Panel):
         def run() -> None:
             self._workstation.changed()  # Its button is checked only once the deed is done.
             if consultation.patient is None:
-                patients.choose_patient(self, lambda: consultation.lesion and run())
+                patients.choose_patient(self, lambda: run() if consultation.lesion else None)
             elif consultation.lesion is None:
                 lesions.add_lesion(self, consultation.patient)
             else:

@@ -49,15 +49,25 @@ class PatientScreen(Panel):
         self._make_commands()
 
         self._more = ActionButton(self.more, "quiet", bare=True)
-        heading = row(Label(_("Risk factors"), "section"), None, ActionButton(self.edit_risks, "quiet", True))
+        heading = row(
+            Label(_("Risk factors"), "section"), None, ActionButton(self.edit_risks, "quiet", True)
+        )
         left = column((card(self.map), 1), card(heading, self.risks, spacing=0), spacing=10)
-        listed = card(row(Label(_("Lesions"), "section"), None, ActionButton(new_lesion)), self.lesions)
+        listed = card(
+            row(Label(_("Lesions"), "section"), None, ActionButton(new_lesion)), self.lesions
+        )
         self._overview = card(
             row(Label(_("Overview"), "section"), None, ActionButton(self.mark)), (self.overview, 1)
         )
         self._middle = column((listed, 3), self._overview, spacing=10)
-        deeds = row(ActionButton(self.examine, "primary"), *map(ActionButton, (self.plan, self.diagnose)), None)
-        self._referral = holder(row(ActionButton(self.sent), ActionButton(self.close_referral), None))
+        deeds = row(
+            ActionButton(self.examine, "primary"),
+            *map(ActionButton, (self.plan, self.diagnose)),
+            None,
+        )
+        self._referral = holder(
+            row(ActionButton(self.sent), ActionButton(self.close_referral), None)
+        )
         timeline = card(row((self.title, 1), self._more), (self.events, 1), self._referral, deeds)
         right = column(self.banner, (timeline, 1), spacing=10)
         parts = (holder(left), 9), (holder(self._middle), 7), (holder(right), 11)
@@ -68,7 +78,9 @@ class PatientScreen(Panel):
         models = self.models
         self._of_lesion: list[QAction] = []
 
-        def of_lesion(text: str, call: Callable[[Parent, Lesion], object], keys: str = "") -> QAction:
+        def of_lesion(
+            text: str, call: Callable[[Parent, Lesion], object], keys: str = ""
+        ) -> QAction:
             def run() -> None:
                 if lesion := models.patient.lesion:
                     call(self, lesion)
@@ -76,13 +88,24 @@ class PatientScreen(Panel):
             self._of_lesion.append(command(self, text, lambda: models.when_saved(run), keys))
             return self._of_lesion[-1]
 
-        def of_patient(text: str, call: Callable[[Parent, Patient], object], icon: str = "") -> QAction:
+        def of_patient(
+            text: str, call: Callable[[Parent, Patient], object], icon: str = ""
+        ) -> QAction:
             consultation = models.consultation
-            return command(self, text, lambda: consultation.patient and call(self, consultation.patient), icon=icon)
+            return command(
+                self,
+                text,
+                lambda: consultation.patient and call(self, consultation.patient),
+                icon=icon,
+            )
 
-        self.examine = of_lesion(_("Examine"), lambda p, one: models.open_lesion(one, "examine"), "E")
+        self.examine = of_lesion(
+            _("Examine"), lambda p, one: models.open_lesion(one, "examine"), "E"
+        )
         self.plan = of_lesion(_("Plan…"), lambda p, one: care.PlanForm(p, one).open(), "D")
-        self.diagnose = of_lesion(_("Diagnosis…"), lambda p, one: care.DiagnosisForm(p, one).open(), "G")
+        self.diagnose = of_lesion(
+            _("Diagnosis…"), lambda p, one: care.DiagnosisForm(p, one).open(), "G"
+        )
         self.sent = of_lesion(_("Mark sent…"), care.mark_sent, "S")
         self.close_referral = of_lesion(_("Close the referral…"), care.close_referral, "X")
         self.mark = of_lesion(_("Mark…"), lambda p, one: lesions.OverviewForm(p, one).open(), "O")
@@ -97,7 +120,9 @@ class PatientScreen(Panel):
             "pencil-outline",
         )
         self.edit_risks.setShortcut("K")
-        self.correct = of_patient(_("Correct the patient's details…"), lambda p, one: patients.PatientForm(p, one).open())
+        self.correct = of_patient(
+            _("Correct the patient's details…"), lambda p, one: patients.PatientForm(p, one).open()
+        )
         self.merge_patients = of_patient(_("Merge with another patient…"), patients.merge)
         self.erase = of_patient(_("Delete the patient…"), patients.erase)
         menu = QMenu(self)
@@ -116,7 +141,9 @@ class PatientScreen(Panel):
         self.banner.present(page.verdict)
         self.title.setText(rows.which(lesion) if lesion else _("Timeline"))
         self.risks.setText(page.risks or _("None recorded."))
-        shown = Exhibit(gallery.picture(overview), lost=gallery.lost(overview)) if overview else None
+        shown = (
+            Exhibit(gallery.picture(overview), lost=gallery.lost(overview)) if overview else None
+        )
         mark = lesion and lesion.mark
         self.overview.present(shown or Exhibit(), points=[(mark.x, mark.y)] if mark else [])
         self.overview.setVisible(shown is not None)
@@ -141,6 +168,10 @@ class PatientScreen(Panel):
             care.withdraw(self, lesion, event)
 
     def _delete(self, parent: Parent, lesion: Lesion) -> None:
-        text = _("Delete {lesion}? One that has pictures is kept.").format(lesion=rows.which(lesion))
+        text = _("Delete {lesion}? One that has pictures is kept.").format(
+            lesion=rows.which(lesion)
+        )
         delete = self.models.edits.lesions.delete
-        confirm(parent, _("Delete a lesion"), text, _("Delete"), lambda f: delete(lesion, f.reply()))
+        confirm(
+            parent, _("Delete a lesion"), text, _("Delete"), lambda f: delete(lesion, f.reply())
+        )

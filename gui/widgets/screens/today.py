@@ -84,7 +84,9 @@ class TodayScreen(Panel):
     def present(self) -> None:
         model = self.models.today
         lists, day = model.lists or today.Lists(), self.models.consultation.today
-        self.date.setText(QLocale().toString(QDate(day.year, day.month, day.day), "dddd d MMMM yyyy"))
+        self.date.setText(
+            QLocale().toString(QDate(day.year, day.month, day.day), "dddd d MMMM yyyy")
+        )
         for (figure, name), count in zip(self.counts, model.counts, strict=True):
             figure.setText(count.figure)
             name.setText(count.name)
@@ -116,7 +118,9 @@ class TodayScreen(Panel):
         words = Label(_("Welcome to dermtriage"), "title"), Label(text, wrap=True)
         buttons = row(self.demonstration, ActionButton(begin), None)
         page = Panel(self.models)
-        page.setLayout(column(card(column(None, *words, buttons, None, spacing=14, margins=(70, 0)))))
+        page.setLayout(
+            column(card(column(None, *words, buttons, None, spacing=14, margins=(70, 0))))
+        )
         return page
 
     def _open(self, task: Task) -> None:
