@@ -1,11 +1,13 @@
 """Made-up lesions, from noise and geometry. They show no person's skin."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import cv2
 import numpy as np
 
+from dermtriage.gui.imaging.outline import Point
 from dermtriage.runtime.types import Floats, Pixels
 
 WIDTH, HEIGHT = 800, 600
@@ -51,6 +53,23 @@ def draw(mole: Mole, turn: float = 0, shift: tuple[float, float] = (0, 0)) -> Pi
     matrix[:, 2] += np.add(shift, ((WIDTH - _CANVAS) / 2, (HEIGHT - _CANVAS) / 2))
     seen = cv2.warpAffine(skin.clip(0, 255).astype(np.uint8), matrix, (WIDTH, HEIGHT))
     return np.asarray(seen, np.uint8)
+
+
+def overview(edge: Sequence[Point], spots: Sequence[Point]) -> Pixels:
+    """A shaded body within an edge, with freckles and a mole at each spot. All are in pixels."""
+    rng, inside = np.random.default_rng(0), np.zeros((HEIGHT, WIDTH), np.uint8)
+    cv2.fillPoly(inside, [np.array(edge, np.int32)], (255,))
+    cover = ((cv2.GaussianBlur(inside, (0, 0), 6) - 127.0) / 20).clip(0, 1)[..., None]
+    depth = cv2.distanceTransform((cover > 0).astype(np.uint8), cv2.DIST_L2, 5)
+    shade = 1 - 0.3 * np.exp(-np.asarray(cv2.GaussianBlur(depth, (0, 0), 5)) / 30)
+    marks = np.zeros_like(inside)
+    for x, y in rng.integers(0, (WIDTH, HEIGHT), (260, 2)).tolist():
+        cv2.circle(marks, (x, y), int(rng.integers(1, 3)), (70,), -1)
+    for x, y in spots:
+        cv2.circle(marks, (round(x), round(y)), 6, (255,), -1)
+    pigment = np.asarray(cv2.GaussianBlur(marks, (0, 0), 1.2))[..., None] / 255
+    skin = (232, 184, 166) * shade[..., None] * np.exp(-pigment * (0.7, 1.0, 1.3))
+    return np.asarray(cover * skin + (1 - cover) * (52, 74, 96), np.uint8)
 
 
 def _noise(rng: np.random.Generator, scale: float) -> Floats:

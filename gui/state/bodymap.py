@@ -16,6 +16,8 @@ from dermtriage.records.model.cases import Lesion, Pin
 WIDTH, HEIGHT = 440, 480
 #: How far outside a figure a click still counts.
 REACH = 5
+#: Pins this far apart do not touch.
+APART = 26.0
 #: Sites that are no one place, and where they are shown.
 _STANDS_AT = {"arm": "upper_arm", "leg": "thigh"}
 
@@ -127,11 +129,12 @@ def pins(lesions: Iterable[Lesion]) -> dict[int, Pin]:
 def _beside(
     page: str, site: str, x: float, y: float, others: list[tuple[float, float]]
 ) -> Pin | None:
+    best: tuple[float, Pin | None] = -1, None
     for step in range(40):  # Along a spiral.
         radius, angle = 5 * math.sqrt(step), 2.4 * step
         point = x + radius * math.cos(angle), y + radius * math.sin(angle)
-        if all(math.dist(point, other) > 18 for other in others):
+        room = min([APART, *(math.dist(point, other) for other in others)])
+        if room > best[0]:
             found = locate(page, point[0] / WIDTH, point[1] / HEIGHT)
-            if found and found[0] == site:
-                return found[1]
-    return None
+            best = (room, found[1]) if found and found[0] == site else best
+    return best[1]

@@ -17,6 +17,7 @@ from cv2.typing import MatLike
 from dermtriage.gui.imaging import drawn
 from dermtriage.gui.imaging.drawn import Mole
 from dermtriage.gui.imaging.outline import length, longest_diameter
+from dermtriage.gui.state import bodymap
 from dermtriage.gui.state.consultation import Consultation
 from dermtriage.gui.state.edits import Place
 from dermtriage.gui.state.feed import Device
@@ -24,7 +25,7 @@ from dermtriage.gui.state.sources import Source, open_source
 from dermtriage.gui.state.words import _
 from dermtriage.gui.state.workers import Reply
 from dermtriage.gui.state.workstation import Workstation
-from dermtriage.records import Clinic, Contact, Held, Patient, Records, Risks, Scale
+from dermtriage.records import Clinic, Contact, Held, Mark, Patient, Records, Risks, Scale
 from dermtriage.records.model.entries import Action
 from dermtriage.runtime import Classifier
 
@@ -108,6 +109,7 @@ def populate(
             for story in stories:
                 if not stopped():
                     _tell(store, classifier, patient, story, now)
+        _photograph_back(store, next(iter(CLINIC))[0])
         store.clock = lambda: now - timedelta(1)
         pixels = drawn.draw(Mole(12, 5))
         answer, held = classifier.assess(pixels), Held("no_patient")
@@ -142,6 +144,25 @@ def _tell(
         store.clock = lambda: now - timedelta(story.visits[-1][0] - 12 - story.mole.seed)
         if store.add_diagnosis(lesion, story.diagnosis).kind == "malignant":
             store.add_plan(lesion, "review", now.date() + timedelta(60), "Excised with its margin")
+
+
+def _photograph_back(store: Records, patient: Patient) -> None:
+    """An overview of the body map's figure, down to the waist, with the lesions that lie there."""
+    back, zoom = next(iter(bodymap.PAGES.values()))[1], 4
+
+    def placed(x: float, y: float) -> tuple[float, float]:
+        return (x - back.x) * zoom + drawn.WIDTH / 2, (y - 50) * zoom
+
+    edge = [placed(*point) for point in back.placed(back.figure.outline)]
+    pins = {each.id: each.pin for each in store.lesions(patient.id) if each.pin}
+    spots = {
+        number: placed(pin.x * bodymap.WIDTH, pin.y * bodymap.HEIGHT)
+        for number, pin in pins.items()
+        if pin.view == back.view and pin.y < 0.4
+    }
+    overview = store.add_overview(patient.id, _jpeg(drawn.overview(edge, list(spots.values()))))
+    for number, (x, y) in spots.items():
+        store.set_mark(number, Mark(overview.id, x / drawn.WIDTH, y / drawn.HEIGHT))
 
 
 def _jpeg(pixels: MatLike) -> bytes:

@@ -43,8 +43,9 @@ def _reason(standing: Standing) -> str:
     elif referral:
         if referral.day < standing.today:
             parts.append(_("Advised on {day}.").format(day=referral.day))
-        if any(each.source in ("plan", "decision") for each in referral.grounds):
-            parts.append(_("The clinician's plan."))
+        planned = any(each.source in ("plan", "decision") for each in referral.grounds)
+        if planned and not (standing.plan and standing.plan.reason):
+            parts.append(_("By the clinician's plan."))
         if any(each.source == "checklist" for each in referral.grounds):
             parts.append(_("The checklist scored 3 or more."))
     if standing.plan and standing.plan.reason:

@@ -27,7 +27,9 @@ class ViewModels:
         self.screen: Screen = "today"
         self._covered = False
         self._waiting: Callable[[], object] | None = None
-        workstation.records.readers.append(lambda: self.today.read() if self.screen == "today" else None)
+        workstation.records.readers.append(
+            lambda: self.today.read() if self.screen == "today" else None
+        )
         workstation.on_change.append(self._follow)
 
     def show(self, screen: Screen) -> None:

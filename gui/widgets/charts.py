@@ -64,11 +64,11 @@ class Bars(Canvas):
         predicted = assessment is not None and assessment.label == label
         theme.set_font(painter, size, bold=predicted)
         painter.setPen(colour(Role.Text if assessment else Role.PlaceholderText))
-        name = painter.fontMetrics().elidedText(
-            metadata.full_name(label), Qt.TextElideMode.ElideRight, int(names) - 22
+        _draw_name(
+            painter, QRectF(16, line.top(), names - 22, line.height()), metadata.full_name(label)
         )
-        painter.drawText(line.adjusted(16, 0, 0, 0), LEFT, name)
-        track = line.adjusted(names, 0.24 * line.height(), -42, -0.24 * line.height())
+        margin = max(0.24 * line.height(), (line.height() - 14) / 2)
+        track = line.adjusted(names, margin, -42, -margin)
         theme.fill(painter, track, colour(Role.Button), 2)
         if assessment is None:
             return
@@ -122,6 +122,19 @@ class Gauge(Canvas):
         painter.setPen(colour(Role.PlaceholderText))
         span = painter.fontMetrics().horizontalAdvance(text := _limit(assessment)) + 2
         painter.drawText(QRectF(min(max(x - span / 2, 0), width - span), 33, span, 17), LEFT, text)
+
+
+def _draw_name(painter: QPainter, box: QRectF, name: str) -> None:
+    """A long one is set smaller, on two lines: its end may name a cancer."""
+    flags, font = LEFT | Qt.TextFlag.TextWordWrap | Qt.TextFlag.TextDontClip, painter.font()
+    painter.save()
+    for size in range(font.pixelSize(), 7, -1):
+        font.setPixelSize(size)
+        painter.setFont(font)
+        if painter.boundingRect(box, flags, name).height() <= box.height() + 4:
+            break
+    painter.drawText(box, flags, name)
+    painter.restore()
 
 
 def _flag(painter: QPainter, line: QRectF) -> None:

@@ -89,7 +89,10 @@ class Dialog(QDialog):
 
     def answer(self, done: Callable[[Any], object]) -> Reply:
         """For something that it has asked to read. Once it is closed, that is dropped."""
-        return Reply(lambda got: self._open and done(got), lambda error: self.fail(error) if self._open else None)
+        return Reply(
+            lambda got: self._open and done(got),
+            lambda error: self.fail(error) if self._open else None,
+        )
 
     def reply(self, done: Callable[[Any], object] = id, close: bool = True) -> Reply:
         """For a deed that is now under way. When that succeeds, the dialog closes."""

@@ -54,10 +54,13 @@ class Frame(Panel):
         self.status, self.user = Line(role="muted"), Label(role="muted")
         self._menu = ActionButton(self.more, "quiet", bare=True)
         self._with_patient = [ActionButton(self.letter), ActionButton(self.next_patient)]
-        badge = [Label(_("Demonstration"), "problem")] if demonstration else []
+        badge = (
+            [Label(_("Demonstration clinic: nobody here is real"), "alert")]
+            if demonstration
+            else []
+        )
         top = row(
             row(self.name, (self.details, 1), spacing=14),
-            *badge,
             ActionButton(self.choose),
             *self._with_patient,
             ActionButton(self.search, "quiet", bare=True),
@@ -66,7 +69,7 @@ class Frame(Panel):
         )
         top.setStretch(0, 1)
         notice = Label(_("Research use only. Not a medical device."), "strong")
-        foot = row((self.status, 1), self.user, notice, spacing=16, margins=(12, 2))
+        foot = row((self.status, 1), self.user, *badge, notice, spacing=16, margins=(12, 2))
         body = column(self.trouble, self.message, (self._stack, 1), margins=(12, 10))
         page = column(holder(top, "bar"), (body, 1), holder(foot, "foot"), spacing=0)
         self.setLayout(row(self._rail(), (page, 1), spacing=0))
@@ -85,7 +88,6 @@ class Frame(Panel):
             for at, (name, (text, icon)) in enumerate(screens.items(), 1)
         }
         self.choose = add(_("Choose a patient…"), lambda: patients.choose_patient(self), "P")
-        self.choose.setIconText(_("Choose a patient"))
         self.next_patient = add(_("Next patient"), models.next_patient, "Ctrl+N")
         self.new_lesion = add(_("New lesion"), lambda: models.when_saved(self._new_lesion), "N")
         self.letter = add(_("Letter…"), lambda: models.when_saved(self._letter), "Ctrl+P")
@@ -137,6 +139,7 @@ class Frame(Panel):
         name, details = (
             rows.identity(patient, models.consultation.today) if patient else (_("No patient"), "")
         )
+        self.choose.setIconText(_("Change") if patient else _("Choose a patient"))
         self.name.setText(joined(name))
         self.details.setText(details)
         self.details.setMinimumWidth(min(self.details.sizeHint().width(), 340))

@@ -118,7 +118,7 @@ class ActionButton(QPushButton):
         self._action, self._bare, self._key = action, bare, ""
         self.setProperty("role", role)
         self.setAutoDefault(True)
-        self.setIconSize(QSize(18, 18))
+        self.setIconSize(QSize(20, 20))
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.clicked.connect(action.trigger)
         action.changed.connect(self._follow)
@@ -153,7 +153,8 @@ class ActionButton(QPushButton):
         self.setProperty("keyed", bool(self._key))
         self.setText("" if self._bare else action.iconText())
         if name := action.data():
-            self.setIcon(theme.icon(name, "white" if self.property("role") == "primary" else ""))
+            filled = action.isChecked() or self.property("role") == "primary"
+            self.setIcon(theme.icon(name, "white" if filled else ""))
         self.setAccessibleName(action.text())
         self.setToolTip(f"{action.text()}  {key}".strip() if self._bare else "")
         self.setEnabled(action.isEnabled())

@@ -21,6 +21,7 @@ from PySide6.QtWidgets import QGraphicsScene, QGraphicsView, QSizePolicy
 
 from dermtriage.gui.imaging.contours import LEVELS, contours
 from dermtriage.gui.imaging.outline import Point
+from dermtriage.gui.imaging.shrink import shrunk
 from dermtriage.gui.state.measuring import Exhibit
 from dermtriage.gui.state.words import _
 from dermtriage.gui.widgets import theme
@@ -53,7 +54,7 @@ class PictureView(QGraphicsView):
 
     def __init__(self, name: str, empty: str = "") -> None:
         super().__init__()
-        self.exhibit, self.zoom = Exhibit(), 1.0
+        self.exhibit, self.zoom, self._side = Exhibit(), 1.0, 0
         self.caption, self.empty = "", empty
         #: The ends of a diameter, or one mark.
         self.points: list[Point] = []
@@ -84,8 +85,9 @@ class PictureView(QGraphicsView):
             return
         before, picture = self.exhibit.picture, exhibit.picture
         if picture is not before:
-            self._photo.setPixmap(QPixmap(to_image(picture.pixels)) if picture else QPixmap())
-            self.setSceneRect(QRectF(self._photo.pixmap().rect()))
+            self.exhibit, self._side = exhibit, 0
+            self._photo.setPixmap(QPixmap())
+            self.setSceneRect(QRectF(0, 0, *picture.pixels.shape[1::-1] if picture else (1, 1)))
             self.set_zoom(1)
         if explained is not self.explained:
             self._contours = [contours(explained, level) for level in LEVELS] if explained else []
@@ -98,12 +100,19 @@ class PictureView(QGraphicsView):
         """1 shows the whole picture. What is at `about`, by default the middle, stays there."""
         self.zoom = min(max(zoom, 1), MAX_ZOOM)
         scene, view = self.sceneRect(), self.viewport().rect()
-        if not scene.isEmpty():
+        if picture := self.exhibit.picture:
             scale = self.zoom * min(view.width() / scene.width(), view.height() / scene.height())
             about = view.center() if about is None else about
             held = self.mapToScene(about)
             self.setTransform(QTransform.fromScale(scale, scale))
             self.centerOn(held + QPointF(view.center() - about) / scale)
+            # Averaged down first: Qt's own scaling would make a false pattern of a pigment network.
+            longer = max(picture.pixels.shape[:2])
+            side = int(min(1, 1.5 * scale * self.devicePixelRatioF()) * longer) or 1
+            if side != self._side:
+                self._side, pixels = side, shrunk(picture.pixels, side)
+                self._photo.setPixmap(QPixmap(to_image(pixels)))
+                self._photo.setScale(scene.width() / pixels.shape[1])
 
     def follow(self, other: "PictureView") -> None:
         """Show the same part of a picture of the same size."""

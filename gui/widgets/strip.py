@@ -28,7 +28,9 @@ class Strip(QListWidget):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setFixedHeight(_CELL.height())
         self.setMinimumWidth(_CELL.width())
-        self.currentRowChanged.connect(lambda at: examine.select(self.takes[at].key) if at >= 0 else None)
+        self.currentRowChanged.connect(
+            lambda at: examine.select(self.takes[at].key) if at >= 0 else None
+        )
 
     def present(self) -> None:
         self.takes, take = self._examine.takes, self._examine.take
@@ -54,7 +56,9 @@ class _Cell(QStyledItemDelegate):
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         take, cell = self._strip.takes[index.row()], QRectF(option.rect).adjusted(3, 3, -3, -3)
         painter.save()
-        draw_thumbnail(painter, cell, self._strip.gallery.thumbnail(take.capture) if take.capture else None)
+        draw_thumbnail(
+            painter, cell, self._strip.gallery.thumbnail(take.capture) if take.capture else None
+        )
         foot = cell.adjusted(0, cell.height() - 15, 0, 0)
         retake = take.assessment and take.assessment.status == "retake"
         paint, ink = map(QColor, theme.STATUS["retake"]) if retake else (theme.GLASS, theme.INK)

@@ -1,15 +1,20 @@
 import os
 import threading
+from datetime import timedelta
 
 import cv2
 import pytest
+from argon2 import PasswordHasher
 
 from dermtriage.gui import app
-from dermtriage.gui.state import sources
+from dermtriage.gui.state import sources, users
 from dermtriage.gui.state.engine import ModelOptions
-from dermtriage.records import Records
+from dermtriage.gui.state.view_models import ViewModels
+from dermtriage.gui.state.workers import Dispatcher
+from dermtriage.gui.state.workstation import Workstation
+from dermtriage.records import Patient, Records
 from dermtriage.runtime import Classifier
-from tests.gui.rig import Camera, Driver, lesion, save
+from tests.gui.rig import Bench, Camera, Clock, Driver, lesion, save
 from tests.toy import toy_model
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
@@ -32,6 +37,11 @@ def camera(monkeypatch):
     assert stand_in.handles == 0
 
 
+@pytest.fixture(autouse=True)
+def quick_hash(monkeypatch):
+    monkeypatch.setattr(users, "HASHER", PasswordHasher(1, 64, 1))
+
+
 @pytest.fixture(scope="session")
 def toy(tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "toy.onnx"
@@ -40,16 +50,20 @@ def toy(tmp_path_factory):
 
 
 @pytest.fixture
-def launch(qtbot, camera, tmp_path, toy):
+def launch(qtbot, camera, tmp_path, toy, clock):
     """Opens the real window. `model=None` is the bundled model."""
     drivers = []
 
-    def launch(source=None, model=toy, wait=True):
+    def launch(source=None, model=toy, wait=True, screen="examine", demo=False):
         options = ModelOptions(model, "cpu", threads=1)
-        window = app.open_window(tmp_path / "data", options, source and str(source))
-        drivers.append(driver := Driver(qtbot, window))
+        window = app.open_window(
+            tmp_path / "data", options, source and str(source), demo=demo, clock=clock
+        )
+        drivers.append(driver := Driver(window))
+        window.models.show(screen)
         if wait:
-            driver.until(lambda: driver.station.engine.progress is None)
+            driver.until(lambda: driver.workstation.engine.progress is None)
+            driver.settled()
         return driver
 
     yield launch
@@ -58,9 +72,45 @@ def launch(qtbot, camera, tmp_path, toy):
 
 
 @pytest.fixture
-def records(tmp_path):
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def bench(camera, tmp_path, toy, clock):
+    """The view models, with no Qt."""
+    options = ModelOptions(toy, "cpu", threads=1)
+    workstation = Workstation(tmp_path / "data", options, Dispatcher(), clock)
+    made = Bench(ViewModels(workstation))
+    workstation.start()
+    made.until(lambda: workstation.engine.progress is None)
+    made.settled()
+    yield made
+    workstation.close()
+
+
+@pytest.fixture
+def seen(records, toy):
+    """Records an earlier capture of a patient's lesion at a site. `what` is a class, or pixels."""
+
+    def seen(patient_id, site, what, days_ago=0, source=""):
+        records.add_patient(Patient(patient_id))
+        known = [each for each in records.lesions(patient_id) if each.site == site]
+        place = known[0] if known else records.add_lesion(patient_id, site)
+        pixels = lesion(what) if isinstance(what, str) else what
+        answer, at = library.assess(pixels), records.now() - timedelta(days_ago)
+        return records.add_capture(
+            pixels, answer, library.metadata, place.id, taken_at=at, source=source
+        )
+
+    with Classifier(toy, "cpu", threads=1) as library:
+        yield seen
+
+
+@pytest.fixture
+def records(tmp_path, clock):
     """The window's records, as another program sees them."""
-    with Records(tmp_path / "data", shared=True) as opened:
+    with Records(tmp_path / "data", shared=True, clock=clock) as opened:
         yield opened
 
 

@@ -3,6 +3,8 @@
 import threading
 import time
 from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
@@ -14,7 +16,10 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLineEdit, QPushButton
 
-from dermtriage.gui.widgets.cases.patients import PatientForm
+from dermtriage.gui.imaging.drawn import Mole, draw
+from dermtriage.gui.state.viewfinder import WINDOW
+from dermtriage.gui.state.workers import Reply
+from dermtriage.gui.widgets.forms.patients import PatientForm
 from tests.toy import toy_image
 
 SHAPE = (240, 320)
@@ -42,35 +47,57 @@ def video(path, frames, rate=20):
     return path
 
 
+def ruler(gap, turn=0, shape=(480, 640)):
+    """Marks that are `gap` pixels apart, along a line that is turned by degrees."""
+    y, x = np.indices(shape) - np.reshape(shape, (2, 1, 1)) / 2
+    cos, sin = np.cos(np.radians(turn)), np.sin(np.radians(turn))
+    along, across = x * cos + y * sin, y * cos - x * sin
+    marks = (1 + gap / 16 - np.abs((along + gap / 2) % gap - gap / 2)).clip(0, 1)
+    ink = marks * (np.abs(across - 30) < np.where(np.round(along / gap) % 5, 30, 55))
+    grain = np.random.default_rng(0).normal(0, 4, (*shape, 1))
+    return ((225, 215, 200) * (1 - 0.8 * ink[..., None]) + grain).astype(np.uint8)
+
+
+@cache
+def mole(millimetres=6, turn=0, shift=(0, 0), seed=1):
+    return draw(Mole(seed, millimetres), turn, shift)
+
+
 class Camera:
-    """What OpenCV shows of a USB camera. `fault` is "fails", "repeats" or "hangs"."""
+    """What OpenCV shows of a USB camera. `fault` is "fails", "repeats", "hangs" or "refuses"."""
 
     def __init__(self):
         self.name, self.plugged, self.fault = "Dermatoscope", False, None
         self.scene, self.period = lesion("NV"), 0.04
-        self.handles, self.asked, self.last = 0, {}, None
+        self.handles, self.asked, self.last, self.path = 0, [], None, ""
         self._count = 0
 
     def enumerate(self, api):
-        return [SimpleNamespace(index=0, name=self.name)] if self.plugged else []
+        return [SimpleNamespace(index=0, name=self.name, path=self.path)] if self.plugged else []
 
     def open(self, number, api):
         self.handles += 1
         return self
 
     def set(self, name, value):
-        self.asked[name] = value
+        self.asked.append(name)
 
-    def read(self):
+    def isOpened(self):  # noqa: N802
+        return self.fault != "refuses"
+
+    def grab(self):
         time.sleep(self.period)
         while self.fault == "hangs":
             time.sleep(0.02)
         if self.fault == "fails" or not self.plugged:
-            return False, None
+            return False
         if self.fault != "repeats":
             self._count += 1
             self.last = self.scene.copy()
             self.last[0, 0, :2] = divmod(self._count % 65536, 256)  # The sensor's noise.
+        return True
+
+    def retrieve(self):
         return True, np.ascontiguousarray(self.last[..., ::-1])
 
     def release(self):
@@ -107,80 +134,136 @@ def stream(frames):
             server.shutdown()
 
 
-class Driver:
-    def __init__(self, qtbot, window):
-        self.qtbot, self.window, self.station = qtbot, window, window.station
+class Clock:
+    """It runs, and can be put forward."""
+
+    def __init__(self):
+        self.ahead = timedelta()
+
+    def __call__(self):
+        return datetime.now().astimezone() + self.ahead
+
+
+class Bench:
+    """The view models, with no window."""
+
+    def __init__(self, models):
+        self.models, self.workstation = models, models.workstation
+        self.consultation, self.examine = models.consultation, models.examine
 
     @property
     def shots(self):
-        return self.station.sitting.shots
+        return [shot for each in self.consultation.subjects for shot in each.shots]
 
-    @property
-    def banner(self):
-        return self.window.result.banner
-
-    @property
-    def dialog(self):
-        self.until(lambda: QApplication.activeModalWidget() and not self.station.cabinet.busy)
-        return QApplication.activeModalWidget()
+    def step(self):
+        self.workstation.dispatcher.deliver()
 
     def until(self, condition):
         deadline = time.monotonic() + 30
-        while QApplication.processEvents() or not condition():
-            assert time.monotonic() < deadline, f"still waiting; message: {self.station.message}"
-            time.sleep(0.005)
+        while self.step() or not condition():
+            assert time.monotonic() < deadline, f"still waiting: {self.workstation.messages.text}"
+            time.sleep(0.002)
+        self.step()
 
     def wait(self, seconds):
         end = time.monotonic() + seconds
         self.until(lambda: time.monotonic() > end)
 
-    def press(self, keys):
-        self.window.activateWindow()
-        self.until(self.window.isActiveWindow)
-        QTest.keySequence(self.window, QKeySequence(keys))
+    def settled(self):
+        """Wait for the model, the records and the pictures. Gives the last shot."""
+        workstation = self.workstation
+        workers = [each for each in workstation.workers if each is not workstation.network]
+        for _ in range(2):  # What is painted may ask for more.
+            self.until(lambda: workstation.settled and not any(each.pending for each in workers))
+        return self.shots[-1] if self.shots else None
+
+    def open(self, *paths):
+        self.workstation.intake.open_files(paths)
+        return self.settled()
+
+    def do(self, deed, *arguments):
+        """Gives the deed's result, or raises its error."""
+        ended = []
+        deed(*arguments, Reply(ended.append, ended.append))
+        self.until(lambda: ended)
+        self.settled()
+        if isinstance(ended[0], Exception):
+            raise ended[0]
+        return ended[0]
+
+
+class Driver(Bench):
+    """A pair of hands. Keys go where the keyboard's focus is, as real ones do."""
+
+    def __init__(self, window):
+        super().__init__(window.models)
+        self.window, self.frame = window, window.frame
+        self.screen, self.banner = window.frame.examine, window.frame.examine.banner
+
+    @property
+    def dialog(self):
+        self.until(lambda: QApplication.activeModalWidget() and not self.workstation.records.busy)
+        return QApplication.activeModalWidget()
+
+    @property
+    def front(self):
+        return QApplication.activeModalWidget() or self.window
+
+    def step(self):
+        QApplication.processEvents()
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+    def hit(self, keys):
+        self.until(lambda: QApplication.activeWindow() is self.front)
+        QTest.keySequence(self.front.windowHandle(), QKeySequence(keys))
+        self.step()
+
+    def press(self, *keys):
+        for each in keys:
+            self.hit(each)
+            self.settled()
+
+    def type(self, text):
+        """A line's end is Enter."""
+        for at, line in enumerate(text.split("\n")):
+            if at:
+                self.press("Return")
+            if line:
+                self.until(lambda: QApplication.activeWindow() is self.front)
+                QTest.keyClicks(QApplication.focusWidget(), line)
+                self.settled()
 
     def click(self, text):
         """A button of the dialog that is in front."""
-        (found,) = [each for each in self.dialog.findChildren(QPushButton) if each.text() == text]
+        buttons = self.dialog.findChildren(QPushButton)
+        (found,) = [each for each in buttons if each.text() == text and each.isVisible()]
         self.until(found.isEnabled)
         found.click()
         self.settled()
 
-    def settled(self):
-        """Wait for the model and the records. Gives the selected capture."""
-        self.until(lambda: not any(shot.pending for shot in self.shots))
-        self.until(lambda: not self.station.cabinet.busy)
-        return self.station.sitting.selected
-
     def capture(self, keys="Space"):
-        """Press the key, and give the capture once it has its answer."""
-        self.until(lambda: self.station.can_capture)
+        """Press the key, and give the shot once it is saved."""
+        self.until(lambda: self.workstation.acquisition.can_capture)
         before = self.shots[-1:]
-        self.press(keys)
+        self.hit(keys)
         self.until(lambda: self.shots[-1:] != before)
         return self.settled()
 
     def show(self, camera, scene):
         """Move the scope, and wait until nothing else is left in the last half second."""
         camera.scene, camera.plugged = scene, True
-        self.until(lambda: self.station.can_capture)
-        self.wait(0.7)
 
-    def open(self, *paths):
-        self.station.open_files(paths)
-        return self.settled()
+        def seen():
+            recent = self.workstation.acquisition.viewfinder.candidates(time.monotonic() - WINDOW)
+            return recent and all(np.array_equal(c.frame.pixels[1:], scene[1:]) for c in recent)
 
-    def type(self, text):
-        """Into whatever has the focus in the dialog that is in front."""
-        self.settled()
-        QTest.keyClicks(self.dialog.focusWidget(), text)
-        self.settled()
+        self.until(seen)
 
     def choose(self, patient_id):
         """In the chooser that is open, by keyboard alone, adding the patient if need be."""
-        self.type(f"{patient_id}\r")
+        self.type(f"{patient_id}\n")
         if isinstance(QApplication.activeModalWidget(), PatientForm):
-            self.type("\r")
+            self.press("Return")
 
     def patient(self, patient_id):
         self.press("P")

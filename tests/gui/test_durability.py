@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from dermtriage.gui.state import station
+from dermtriage.gui.state import intake
 from dermtriage.records import Records
 from tests.gui.rig import lesion, video
 from tests.records.programs import wait_for
@@ -26,8 +26,8 @@ from tests.gui.rig import Driver
 folder, model, source = sys.argv[1:]
 application = QApplication([])
 window = app.open_window(pathlib.Path(folder), ModelOptions(pathlib.Path(model), "cpu"), source)
-while shot := Driver(None, window).capture():
-    print(window.desk.saving.text(), shot.record, sep="|", flush=True)
+while shot := Driver(window).capture():
+    print(window.frame.examine.answer.saving.text(), shot.capture.id, sep="|", flush=True)
 """
 
 
@@ -59,32 +59,32 @@ def test_a_second_instance_waits_and_a_kill_loses_nothing_shown_as_saved(
     with process("-c", CAPTURE_FOR_EVER, folder, toy, source) as first:
         lines = [first.stdout.readline() for _ in range(3)]
         ui = launch()
-        ui.until(lambda: "another dermtriage" in ui.window.desk.trouble.text())
+        ui.until(lambda: "another dermtriage" in ui.frame.trouble.text())
         shot = ui.open(picture("MEL"))
-        assert (ui.banner.word.text(), ui.window.desk.saving.text()) == ("REFER", "NOT SAVED")
+        assert (ui.banner.verdict.status, ui.screen.answer.saving.text()) == ("refer", "NOT SAVED")
         first.kill()
         lines += first.stdout.readlines()
-    ui.window.desk.retry.trigger()
+    ui.frame.retry.trigger()
     ui.settled()
-    assert not ui.window.desk.trouble.isVisible()
+    assert not ui.frame.trouble.isVisible()
     assert all(line.startswith("Saved") for line in lines)
     with Records(folder, shared=True) as records:
-        for capture_id in [shot.record, *(int(line.split("|")[1]) for line in lines)]:
+        for capture_id in [shot.capture.id, *(int(line.split("|")[1]) for line in lines)]:
             assert records.image(records.capture(capture_id))
 
 
 def test_a_full_disk_keeps_the_captures_until_there_is_room(launch, camera, records, monkeypatch):
-    monkeypatch.setattr(station, "UNSAVED", 2)
+    monkeypatch.setattr(intake, "UNSAVED", 2)
     ui = launch()
     ui.patient("P1")
     ui.show(camera, lesion("MEL"))
     with full_disk():
         ui.capture()
         ui.capture()
-        assert "2 captures are not saved" in ui.window.desk.trouble.text()
-        assert "disk is full" in ui.window.desk.trouble.text()
+        assert "2 captures are not saved" in ui.frame.trouble.text()
+        assert "disk is full" in ui.frame.trouble.text()
         ui.press("Space")
-        assert "not saved yet" in ui.window.message.text()
+        assert "not saved yet" in ui.frame.message.text()
         ui.press("Ctrl+N")
         assert not ui.window.close()
         ui.click("Cancel")
@@ -97,7 +97,7 @@ def test_a_newer_database_is_left_alone(launch, picture, records):
     with closing(sqlite3.connect(path)) as db:
         db.execute("PRAGMA user_version = 999")
     before, ui = path.read_bytes(), launch()
-    ui.until(lambda: "newer dermtriage" in ui.window.desk.trouble.text())
+    ui.until(lambda: "newer dermtriage" in ui.frame.trouble.text())
     ui.open(picture("NV"))
     ui.window.close()
     ui.click("Quit all the same")

@@ -9,7 +9,7 @@ from dermtriage.gui.state.verdict import Verdict
 from dermtriage.gui.state.words import _, joined
 from dermtriage.gui.state.workers import Reply
 from dermtriage.gui.state.workstation import Workstation
-from dermtriage.records import Capture, Checklist, Records, Scale
+from dermtriage.records import Capture, Checklist, Lesion, Records, Scale
 from dermtriage.records.model.entries import Action
 from dermtriage.runtime import Assessment
 from dermtriage.runtime.decide.policy import Status
@@ -196,6 +196,14 @@ class Examine:
             height, width = frame.pixels.shape[:2]
             parts.append(_("Live at {width} x {height}").format(width=width, height=height))
         return joined(*parts)
+
+    def proposal(self, lesion: Lesion) -> tuple[Capture, Exhibit] | None:
+        """The diameter on the screen, while this visit has none that is recorded."""
+        take, timeline, shown = self.take, self._consultation.timeline, self.current
+        if not (take and take.capture and timeline and timeline.lesion == lesion):
+            return None
+        measured = any(each.day == take.capture.day for each in timeline.sizes)
+        return (take.capture, shown) if shown.proposed and not measured else None
 
     def turn_to(self, target: int | Subject) -> None:
         if isinstance(target, Subject):

@@ -148,7 +148,7 @@ def _task_row(task: Task) -> Row[Task]:
         where = f"{rows.title(lesion)}\n{rows.place(lesion)}"
     else:
         who, where = f"{_('No patient')}\n{_('In the inbox')}", ""
-    state = translated(wording.DUE[due.what])
+    state = "" if standing.kind == "review" else translated(wording.DUE[due.what])
     if referral and not referral.closed:
         state = _("Sent {day}").format(day=referral.sent.day) if referral.sent else _("Not sent")
     days = (due.day - standing.today).days

@@ -1,6 +1,6 @@
 """A lesion's plan, its referral, and its diagnosis."""
 
-from PySide6.QtWidgets import QLineEdit, QPlainTextEdit
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit
 
 from dermtriage.gui.state import rows
 from dermtriage.gui.state.rows import Row
@@ -36,6 +36,12 @@ class PlanForm(Form):
         self.plans.select(action or edits.expected_plan(lesion))
         self.when, self.reason = QLineEdit("3 months"), QLineEdit()
         fields = {_("Plan"): self.plans, _("Review in"): self.when, _("Reason"): self.reason}
+        self._proposal = parent.models.examine.proposal(lesion)
+        self.keep_size = QCheckBox()
+        if self._proposal:
+            self.keep_size.setText(_("Record {size}").format(size=self._proposal[1].size))
+            self.keep_size.setChecked(True)
+            fields[_("Diameter")] = self.keep_size
         super().__init__(parent, _("Plan"), fields, _("Save"), self._save, _about(lesion))
         self.plans.picked.connect(self._follow_plan)
         self.plans.opened.connect(self.submit.click)
@@ -57,8 +63,12 @@ class PlanForm(Form):
         if self._needs_reason and not self.reason.text().strip():
             self.reason.setFocus()
         if action := self.plans.chosen:
-            when, reason = self.when.text(), self.reason.text()
-            self.models.edits.lesions.plan(self._lesion, action, when, reason, self.reply())
+            when, reason, models = self.when.text(), self.reason.text(), self.models
+            models.edits.lesions.plan(self._lesion, action, when, reason, self.reply(self._keep))
+
+    def _keep(self, standing: object) -> None:
+        if self._proposal and self.keep_size.isChecked():
+            self.models.measuring.set_size(*self._proposal, self.models.workstation.quietly)
 
 
 def mark_sent(parent: Parent, lesion: Lesion) -> None:

@@ -41,7 +41,7 @@ class LetterForm(Dialog):
         names = dict(enumerate(joined(each.name) for each in draft.recipients))
         self.recipient = named(Choice(names or {0: _("Add recipients in Settings")}, 0), _("To"))
         self.question = named(QPlainTextEdit(tabChangesFocus=True), _("Your question"))
-        self.question.setPlaceholderText(_("Please assess, and excise if you think it right."))
+        self.question.setPlaceholderText(_("What you would like the specialist to do"))
         self.sent = QCheckBox(_("Mark the referrals as sent"))
         self.sent.setChecked(True)
         self.document, self._file = QPdfDocument(self), QBuffer(self)

@@ -133,10 +133,12 @@ class ExamineScreen(Panel):
         self._present_tabs(model.tabs)
         self.banner.present(model.verdict)
         self.banner.show_progress(workstation.engine.progress)
-        self.answer.present(take.assessment if take else None, workstation.engine.metadata, *model.saving)
+        self.answer.present(
+            take.assessment if take else None, workstation.engine.metadata, *model.saving
+        )
         shown = model.current
         title = joined(_("Now"), shown.size) if shown.picture else ""
-        self.picture.present(shown, title, judged if settings.heatmap else None)
+        self.picture.present(shown, title, judged if settings.heatmap else None, shown.span or ())
         capture, shown = model.previous or (None, Exhibit())
         self.previous.present(shown, joined(capture.day, shown.size) if capture else "")
         self.strip.present()

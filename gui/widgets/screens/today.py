@@ -91,9 +91,14 @@ class TodayScreen(Panel):
             figure.setText(count.figure)
             name.setText(count.name)
             restyle(figure, "role", "alarm" if count.alert else "figure")
-        self._main.setCurrentIndex(model.first_run)
+        if self._main.currentIndex() != model.first_run:
+            self._main.setCurrentIndex(model.first_run)
+            self.setFocusProxy(self.demonstration if model.first_run else self.tasks)
+            self.setFocus()
         nothing = _("Nothing is due. Press P to choose a patient.") if model.lists else ""
         self.tasks.present(lists.tasks, nothing)
+        if lists.tasks and self.tasks.chosen is None:
+            self.tasks.select(lists.tasks[0].key)
         self.inbox.present(lists.inbox, _("Every picture has its patient."))
         self.worklist.present(model.worklist, model.worklist_note)
         self.unsent.present(model.unsent)

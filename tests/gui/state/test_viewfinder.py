@@ -29,9 +29,9 @@ def test_the_trigger_waits_while_the_scope_drifts_or_the_picture_is_faulty():
 
 
 def test_each_fault_is_shown_under_its_topic():
-    assert [(hint.text, hint.good) for hint in hints(("glare", "lesion_off_frame"))] == [
+    assert [(hint.text, hint.good) for hint in hints(("overexposed", "lesion_off_frame"))] == [
         ("Focus", True),
-        ("Glare", False),
+        ("Too bright", False),
         ("Lesion runs off the frame", False),
     ]
     assert [hint.good for hint in hints(None)] == [None] * 3

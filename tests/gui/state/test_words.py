@@ -18,8 +18,9 @@ def test_every_translated_string_is_a_literal_that_xgettext_can_find():
 
 
 def test_the_state_imports_no_qt():
-    modules = [path.stem for path in Path(words.__file__).parent.glob("[a-z]*.py")]
-    code = f"from dermtriage.gui.state import {', '.join(modules)}"
+    root = Path(words.__file__).parent
+    parts = (path.relative_to(root).with_suffix("").parts for path in root.rglob("[a-z]*.py"))
+    code = "; ".join(f"import dermtriage.gui.state.{'.'.join(each)}" for each in parts)
     subprocess.run(
         [sys.executable, "-c", f"import sys; {code}; sys.exit('PySide6' in sys.modules)"],
         check=True,

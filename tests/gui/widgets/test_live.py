@@ -2,7 +2,6 @@
 
 import time
 
-import numpy as np
 import pytest
 
 from tests.gui.rig import blurred, lesion, save, stream, video
@@ -10,15 +9,15 @@ from tests.gui.rig import blurred, lesion, save, stream, video
 
 def test_with_no_camera_the_window_says_what_to_do_and_takes_one_that_appears(launch, camera):
     ui = launch()
-    ui.until(lambda: ui.window.live.placeholder[0] == "No camera found")
+    ui.until(lambda: ui.screen.live.placeholder[0] == "No camera found")
     ui.press("Space")
-    assert "Nothing was captured" in ui.window.message.text()
+    assert "Nothing was captured" in ui.frame.message.text()
     assert ui.shots == []
     camera.plugged = True
     assert ui.capture().assessment.status == "accept"
-    assert "Dermatoscope" in ui.window.source.iconText()
-    assert "320 x 240" in ui.window.status.text()
-    assert not ui.window.message.isVisible()
+    assert "Dermatoscope" in ui.screen.source.iconText()
+    assert "320 x 240" in ui.frame.status.text()
+    assert not ui.frame.message.isVisible()
 
 
 @pytest.mark.parametrize("fault", ["fails", "repeats", "hangs"])
@@ -28,11 +27,11 @@ def test_a_dead_camera_is_noticed_and_never_scored_and_comes_back(launch, camera
     camera.fault, died = fault, time.monotonic()
     try:
         ui.wait(0.7)
-        ui.press("Space")  # Before it can have been noticed.
+        ui.hit("Space")  # Before it can have been noticed.
         ui.wait(died + 1.95 - time.monotonic())
-        ui.station.tick()
-        assert ui.window.live.frame is None
-        assert ui.window.live.placeholder[0] == "The picture has stopped"
+        ui.workstation.tick()
+        assert ui.screen.live.frame is None
+        assert ui.screen.live.placeholder[0] == "The picture has stopped"
         ui.press("Space")
         assert ui.shots == []
     finally:
@@ -43,27 +42,28 @@ def test_a_dead_camera_is_noticed_and_never_scored_and_comes_back(launch, camera
 def test_the_last_frame_before_a_freeze_is_not_scored_even_if_it_is_the_sharpest(launch, camera):
     ui = launch()
     ui.show(camera, blurred(lesion("NV")))
-    read = camera.read
+    read = camera.grab
 
     def freeze():
-        camera.scene, camera.read = lesion("MEL"), read
+        camera.scene, camera.grab = lesion("MEL"), read
         frame, camera.fault = read(), "repeats"
         return frame
 
-    camera.read = freeze
+    camera.grab = freeze
     ui.until(lambda: camera.fault)
     ui.wait(0.1)
     ui.press("Space")
-    ui.until(lambda: ui.shots or ui.station.message)
-    assert all(not np.array_equal(shot.picture, camera.last) for shot in ui.shots)
+    ui.until(lambda: ui.shots or ui.workstation.messages.text)
+    assert all(shot.assessment.label != "MEL" for shot in ui.shots)
 
 
 def test_the_sharpest_recent_frame_is_captured(launch, tmp_path):
     sharp = lesion("NV")
-    ui = launch(video(tmp_path / "scope.avi", [blurred(sharp), sharp, blurred(sharp)]))
-    finder = ui.station.viewfinder
-    ui.until(lambda: len(finder.looks(time.monotonic() - 0.4)) >= 5)
-    assert ui.capture().picture[:40].std((0, 1)).min() > 5
+    ui = launch(video(tmp_path / "scope.avi", [blurred(sharp), sharp, blurred(sharp)], 10))
+    finder = ui.workstation.acquisition.viewfinder
+    ui.until(lambda: len(finder.candidates(time.monotonic() - 0.4)) >= 4)
+    ui.capture()
+    assert ui.screen.picture.exhibit.picture.pixels[:40].std((0, 1)).min() > 5
 
 
 def test_a_slow_camera_is_waited_for(launch, camera):
@@ -74,9 +74,9 @@ def test_a_slow_camera_is_waited_for(launch, camera):
 def test_hints_follow_the_guards(launch, camera):
     ui = launch()
     ui.show(camera, lesion("NV"))
-    ui.until(lambda: [hint.good for hint in ui.window.live.hints] == [True] * 3)
+    ui.until(lambda: [hint.good for hint in ui.screen.live.hints] == [True] * 3)
     camera.scene = lesion("NV") // 12
-    ui.until(lambda: "Too dark" in ui.window.live.accessibleDescription())
+    ui.until(lambda: "Too dark" in ui.screen.live.accessibleDescription())
 
 
 def test_capture_when_steady_takes_each_view_once(launch, camera):
@@ -96,7 +96,7 @@ def test_a_stream_that_drops_is_reconnected(launch):
         ui = launch(url)
         assert ui.capture().assessment.label == "MEL"
         flowing.clear()
-        ui.until(lambda: ui.window.live.placeholder[0] == "The picture has stopped")
+        ui.until(lambda: ui.screen.live.placeholder[0] == "The picture has stopped")
         flowing.set()
         assert ui.capture().assessment.label == "MEL"
 
@@ -105,15 +105,26 @@ def test_a_watched_folder_gives_only_its_new_pictures(launch, tmp_path):
     (folder := tmp_path / "card").mkdir()
     save(folder / "old.jpg", lesion("MEL"))
     ui = launch(folder)
-    ui.until(lambda: ui.window.live.placeholder[0] == "Watching card")
+    ui.until(lambda: ui.screen.live.placeholder[0] == "Watching card")
     save(folder / "new.jpg", lesion("NV"))
     ui.until(lambda: ui.shots)
     assert ui.settled().name == "new.jpg"
-    assert ui.banner.word.text() == "ACCEPT"
-    assert ui.window.result.picture.width() > ui.window.live.width()
+    assert ui.banner.verdict.status == "accept"
+    assert ui.screen.picture.width() > ui.screen.live.width()
+
+
+def test_an_exception_from_opening_a_source_is_shown_and_it_is_tried_again(launch, camera):
+    def broken(number, api):
+        raise RuntimeError("the driver gave up")
+
+    camera.open, camera.plugged = broken, True
+    ui = launch()
+    ui.until(lambda: "the driver gave up" in ui.screen.live.placeholder[1])
+    del camera.open
+    assert ui.capture().assessment
 
 
 def test_a_file_that_is_no_video_is_named(launch, tmp_path):
     (tmp_path / "notes.txt").write_text("no video")
     ui = launch(tmp_path / "notes.txt")
-    ui.until(lambda: ui.window.live.placeholder[0] == "Cannot open notes.txt")
+    ui.until(lambda: ui.screen.live.placeholder[0] == "Cannot open notes.txt")

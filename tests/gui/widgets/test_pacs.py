@@ -19,47 +19,48 @@ def fill(fields, peer):
     fields.title.setText(peer.title)
 
 
+def pacs_settings(ui):
+    ui.press("Ctrl+,")
+    ui.dialog.tabs.setCurrentIndex(4)
+    return ui.dialog
+
+
 def test_from_the_worklist_to_the_pacs_through_an_outage_and_a_restart(launch, picture, orthanc):
     study = orthanc.schedule("W1", "Müller^Jörg")
-    ui = launch()
-    assert not ui.window.desk.send.isVisible()
-    ui.window.desk.pacs.trigger()
-    for fields in (ui.dialog.archive, ui.dialog.worklist):
+    ui = launch(screen="today")
+    form = pacs_settings(ui)
+    for fields in (form.archive, form.worklist):
         fill(fields, orthanc.peer)
     ui.click("Test connection")
-    ui.until(lambda: ui.dialog.message.text() == "The connection works.")
+    ui.until(lambda: form.message.text() == "The connection works.")
     ui.click("Save")
 
-    ui.press("P")
-    chooser = ui.dialog
-    chooser.tabs.setCurrentIndex(1)
-    ui.until(lambda: chooser.orders.things)
-    chooser.orders.select(bool)
-    ui.click("Choose")
-    assert "Müller Jörg" in ui.window.desk.patient.iconText()
+    ui.until(lambda: ui.frame.today.worklist.rows)
+    ui.press("W", "Return")
+    assert ui.frame.name.text() == "Müller Jörg"
     ui.open(picture("MEL"))
     assert orthanc.fetch("W1") == []
 
     orthanc.kill()
-    ui.window.desk.send.trigger()
-    ui.until(lambda: any(each.error for each in ui.station.cabinet.unsent))
+    ui.press("O")
+    ui.click("Send to PACS")
+    ui.until(lambda: any(each.error for each in ui.workstation.records.summary.unsent))
+    ui.click("Close")
     ui.window.close()
-    ui = launch()
-    ui.until(lambda: ui.window.desk.unsent.iconText() == "Unsent · 1")
-    ui.press("U")
-    assert "does not answer" in ui.dialog.table.topLevelItem(0).text(3)
+    ui = launch(screen="today")
+    unsent = ui.frame.today.unsent
+    ui.until(lambda: unsent.rows and "does not answer" in unsent.rows[0].cells[0])
     orthanc.start()
-    ui.click("Try now")
-    ui.until(lambda: not ui.dialog.table.things)
+    ui.frame.today.retry.trigger()
+    ui.until(lambda: not unsent.rows)
     assert [each.StudyInstanceUID for each in orthanc.fetch("W1")] == [study] * 2
 
 
 def test_a_peer_that_is_down_is_a_message_and_a_capture_can_leave_the_queue(
     launch, picture, records
 ):
-    ui = launch()
-    ui.window.desk.pacs.trigger()
-    form = ui.dialog
+    ui = launch(screen="today")
+    form, today = pacs_settings(ui), ui.frame.today
     form.archive.host.setText("127.0.0.1")
     ui.click("Save")
     assert "AE title" in form.message.text()
@@ -70,16 +71,16 @@ def test_a_peer_that_is_down_is_a_message_and_a_capture_can_leave_the_queue(
         ui.click("Test connection")
         ui.until(lambda: "does not answer" in form.message.text())
         ui.click("Save")
-        ui.press("P")
-        ui.until(lambda: "does not answer" in ui.dialog.orders.empty)
-        ui.choose("P1")
+        ui.until(lambda: "does not answer" in today.worklist.empty)
+        ui.patient("P1")
         assert QApplication.activeModalWidget() is None
         shot = ui.open(picture("MEL"))
-        ui.press("D")
+        ui.press("O")
         ui.click("Send to PACS")
         ui.until(lambda: "Waiting to be sent" in ui.dialog.source.text())
         ui.click("Close")
-        ui.press("U")
-        ui.dialog.table.select(bool)
-        ui.click("Do not send")
-    assert (ui.dialog.table.things, records.capture(shot.record).delivery) == ([], None)
+        ui.press("F1")
+        today.unsent.step(0)
+        today.withhold.trigger()
+        ui.settled()
+    assert (today.unsent.rows, records.capture(shot.capture.id).delivery) == ([], None)

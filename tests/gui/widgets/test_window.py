@@ -1,3 +1,4 @@
+import dataclasses
 import gc
 import json
 import threading
@@ -11,17 +12,18 @@ from PySide6.QtGui import QDropEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLabel, QWidget
 
-from dermtriage.gui.state.sitting import STRIP
-from dermtriage.gui.state.sources import Source
-from dermtriage.gui.state.station import BACKLOG
+from dermtriage.gui.state.consultation import Shot
+from dermtriage.gui.state.intake import BACKLOG
 from dermtriage.gui.widgets import theme
 from dermtriage.gui.widgets.parts import to_image
-from dermtriage.records import Records
+from dermtriage.records import Patient, Records
 from dermtriage.runtime import NOTICE, Classifier, DeviceError
+from dermtriage.runtime.decide.reasons import describe
 from dermtriage.runtime.metadata import Bound
-from dermtriage.runtime.model import seal
 from tests.gui.rig import blurred, lesion, save, video
 from tests.toy import CALIBRATION, toy_model
+
+REFER = theme.STATUS["refer"][0]
 
 
 def painted(widget):
@@ -32,62 +34,66 @@ def painted(widget):
 def test_the_real_model_on_a_video_answers_as_the_library_does(launch, classifier, tmp_path):
     ui = launch(video(tmp_path / "scope.avi", [lesion("NV")] * 3), model=None)
     shot = ui.capture()
-    wanted = classifier.assess(save(tmp_path / "frame.png", shot.picture))
+    wanted = classifier.assess(
+        save(tmp_path / "frame.png", ui.screen.picture.exhibit.picture.pixels)
+    )
     assert shot.assessment.probabilities == pytest.approx(wanted.probabilities, abs=1e-4)
-    assert ui.banner.word.text() == wanted.status.upper()
-    assert wanted.model_id in ui.window.status.text()
-    ui.press("Space")
+    assert ui.screen.answer.status.text().endswith(wanted.status)
+    assert wanted.model_id in ui.frame.status.text()
+    ui.hit("Space")
     ui.window.close()  # During inference.
     assert not any(shot.pending for shot in ui.shots)
-    assert ui.station.engine.classifier is None
+    assert ui.workstation.engine.classifier is None
 
 
-@pytest.mark.parametrize(("word", "limit"), [("ACCEPT", 1.0), ("REFER", 0.0)])
-def test_the_real_model_shows_each_status(launch, classifier, tmp_path, word, limit):
-    """Its thresholds force the status, whatever it makes of the drawn picture."""
-    model, picture = classifier.model, lesion("NV")
-    shares = classifier.assess(picture).probabilities
-    unlikely = min(shares, key=shares.get)
-    thresholds = dict.fromkeys(("malignancy_threshold", "critical_threshold"), limit)
-    limits = replace(CALIBRATION, **thresholds, entropy_threshold=1.0, distance_threshold=1e9)
-    forced = replace(
-        model.metadata, calibration=limits, malignant=(unlikely,), critical=(unlikely,)
-    )
-    (path := tmp_path / "forced.onnx").write_bytes(seal(model.proto(), forced).content)
-    ui = launch(video(tmp_path / "scope.avi", [picture] * 3), path)
-    ui.capture()
-    assert ui.banner.word.text() == word
-    ui.station.connect(Source.parse(str(video(tmp_path / "dark.avi", [picture // 12] * 3))))
-    ui.press("N")
-    ui.capture()
-    assert ui.banner.word.text() == "RETAKE"
-
-
-def test_each_status_has_its_word_colour_reason_and_figures(launch, tmp_path):
+def test_each_standing_has_its_words_colour_and_figures(launch, picture):
     ui = launch()
-    result = ui.window.result
-    ui.open(save(tmp_path / "mel.png", lesion("MEL")))
-    assert (ui.banner.word.text(), painted(ui.banner)) == ("REFER", theme.STATUS["refer"][0])
+    answer = ui.screen.answer
+    ui.open(picture("MEL"))
+    assert (ui.banner.headline.text(), painted(ui.banner)) == ("Urgent referral", REFER)
     assert "Possibly malignant" in ui.banner.reason.text()
-    assert (result.prediction.text(), result.malignancy.text()) == ("Melanoma", ">99%")
-    ui.open(save(tmp_path / "nv.png", lesion("NV")))
-    assert (ui.banner.word.text(), painted(ui.banner)) == ("ACCEPT", theme.STATUS["accept"][0])
-    assert "Melanocytic naevus 9" in result.bars.accessibleDescription()
-    assert "refer above 0.40" in result.gauge.accessibleDescription()
-    assert result.picture.heat.isVisible()
-    ui.press("H")
-    assert not result.picture.heat.isVisible()
+    assert (answer.prediction.text(), answer.malignancy.text()) == ("Most likely: Melanoma", ">99%")
+    ui.open(picture("NV"))
+    assert (ui.banner.headline.text(), ui.banner.verdict.status) == ("No cause to refer", "accept")
+    assert answer.status.text() == "The model's status for this picture: accept"
+    assert "The plan is yours" in ui.banner.step.text()
+    assert "Melanocytic naevus 9" in answer.bars.accessibleDescription()
+    assert "refer above 0.40" in answer.gauge.accessibleDescription()
 
 
-def test_a_retake_hides_the_prediction_but_not_a_suspected_malignancy(launch, tmp_path):
+def test_the_heat_map_is_lines_and_leaves_the_lesion_its_colours(launch, picture):
+    def pixels():
+        image = ui.screen.picture.viewport().grab().toImage()
+        return np.frombuffer(image.constBits(), np.uint32).copy()
+
     ui = launch()
-    result = ui.window.result
-    ui.open(save(tmp_path / "mel.png", blurred(lesion("MEL"))))
-    assert (ui.banner.word.text(), painted(ui.banner)) == ("RETAKE", theme.STATUS["retake"][0])
-    assert ui.banner.reason.text() == "Out of focus. Possibly malignant."
-    assert (result.prediction.text(), result.malignancy.text()) == ("Not judged", "Suspected")
-    assert result.bars.assessment is result.gauge.assessment is None
-    assert not result.picture.heat.isVisible()
+    ui.open(picture("NV"))
+    with_contours = pixels()
+    ui.press("H")
+    assert 0 < np.mean(with_contours != pixels()) < 0.03
+
+
+@pytest.mark.parametrize("reason", ["blurred", "no_dermatoscope"])
+def test_a_retake_hides_the_prediction_but_not_a_suspicion(launch, picture, monkeypatch, reason):
+    assess, reasons = Classifier.assess, (reason, "suspected_malignancy")
+    retake = lambda *given: dataclasses.replace(assess(*given), status="retake", reasons=reasons)  # noqa: E731
+    monkeypatch.setattr(Classifier, "assess", retake)
+    ui = launch()
+    answer = ui.screen.answer
+    ui.open(picture("MEL"))
+    assert describe(reason).title in ui.banner.reason.text()
+    assert ui.banner.step.text() == f"{describe(reason).remedy} If you cannot, refer."
+    assert (answer.prediction.text(), answer.malignancy.text()) == ("Not judged", "Suspected")
+    assert answer.bars.assessment is answer.gauge.assessment is ui.screen.picture.explained is None
+
+
+def test_a_blurred_picture_asks_for_another(launch, tmp_path):
+    ui = launch()
+    ui.open(save(tmp_path / "nv.png", blurred(lesion("NV"))))
+    assert (painted(ui.banner), ui.screen.strip.item(0).text()) == (
+        theme.STATUS["retake"][0],
+        "Retake",
+    )
 
 
 def test_a_second_capture_cannot_talk_a_lesion_out_of_its_referral(launch, camera):
@@ -96,33 +102,32 @@ def test_a_second_capture_cannot_talk_a_lesion_out_of_its_referral(launch, camer
     ui.capture()
     ui.show(camera, lesion("NV"))
     assert ui.capture().assessment.status == "accept"
-    assert ui.banner.word.text() == "REFER"
-    assert ui.banner.aside.text() == "Lesion 1\n2 captures: REFER"
+    assert ui.banner.verdict.status == "refer"
     ui.press("N")
-    assert ui.window.result.picture.pixels is None
+    assert ui.screen.picture.exhibit.picture is None
     ui.capture()
-    assert ui.banner.word.text() == "ACCEPT"
+    assert ui.banner.verdict.status == "accept"
 
 
 def test_a_slow_answer_never_lands_on_a_newer_capture(launch, camera, gate):
     ui = launch()
     for label in ("NV", "MEL"):
         ui.show(camera, lesion(label))
-        ui.press("Space")
-    ui.until(lambda: len(ui.shots) == 2)
+        ui.hit("Space")
+        ui.until(lambda: not ui.workstation.acquisition._pressed)
     first, second = ui.shots
     gate.release()
     ui.until(lambda: first.assessment)
-    assert ui.banner.word.text() == "Assessing…"
-    assert ui.window.result.picture.pixels is second.picture
-    assert ui.window.result.bars.assessment is None
-    frame = ui.window.live.frame
-    ui.until(lambda: ui.window.live.frame is not frame)  # The preview runs on meanwhile.
-    ui.press("PgUp")
+    assert ui.banner.headline.text() == "Assessing…"
+    assert ui.screen.picture.exhibit.picture is second.picture
+    assert ui.screen.answer.bars.assessment is None
+    frame = ui.screen.live.frame
+    ui.until(lambda: ui.screen.live.frame is not frame)  # The preview runs on meanwhile.
+    ui.hit("PgUp")
     gate.release()
     ui.settled()
-    assert ui.window.result.picture.pixels is first.picture
-    assert ui.window.result.prediction.text() == "Melanocytic naevus"
+    assert np.array_equal(ui.screen.picture.exhibit.picture.pixels[1:], lesion("NV")[1:])
+    assert ui.screen.answer.prediction.text() == "Most likely: Melanocytic naevus"
     assert second.assessment.label == "MEL"
 
 
@@ -130,38 +135,32 @@ def test_fast_captures_queue_up_to_a_limit_and_are_saved_on_closing(launch, came
     ui = launch()
     ui.show(camera, lesion("NV"))
     for count in range(1, BACKLOG + 1):
-        ui.press("Space")
+        ui.hit("Space")
         ui.until(lambda count=count: len(ui.shots) == count)
-    ui.press("Space")
-    assert "still being assessed" in ui.window.message.text()
+    ui.hit("Space")
+    assert "still being assessed" in ui.frame.message.text()
     threading.Timer(0.1, gate.release, [BACKLOG]).start()
     ui.window.close()
     with Records(tmp_path / "data") as records:
         assert [each.assessment.label for each in records.search()] == ["NV"] * BACKLOG
 
 
-def test_memory_is_flat_over_a_thousand_captures(launch, camera):
-    camera.period = 0.02
+def test_memory_is_flat_over_a_day_of_patients(launch, records, tmp_path):
     ui = launch()
-    ui.show(camera, lesion("NV"))
+    path = save(tmp_path / "nv.jpg", np.repeat(np.repeat(lesion("NV"), 2, 0), 2, 1))
 
-    def resident_after(captures):
-        for _ in range(captures // 5):
-            last = ui.shots[-1].number + 5 if ui.shots else 5
-            while not ui.shots or ui.shots[-1].number < last:
-                ui.station.capture()
-                ui.until(lambda: ui.station._pressed is None)
-            ui.settled()
+    def resident_after(patients):
+        for number in patients:
+            ui.models.choose(records.add_patient(Patient(f"P{number}")))
+            ui.open(*[path] * 4)
+            ui.press("R", "Return", "F2", "F1")
         gc.collect()
-        return psutil.Process().memory_info().rss
+        return psutil.Process().memory_info().rss, len(QApplication.allWidgets())
 
-    warm = resident_after(200)
-    # Keeping a picture for each would take 184 MB.
-    assert resident_after(800) - warm < 20e6
-    assert ui.shots[-1].number == 1000
-    taken = ui.station.sitting.taken
-    assert sum(shot.picture is not None for shot in taken) == STRIP
-    assert len({shot.record for shot in taken} - {None}) == 1000
+    before, after = resident_after(range(8)), resident_after(range(8, 28))
+    assert after[0] - before[0] < 20e6  # Keeping a picture for each would take 74 MB.
+    assert after[1] <= before[1]
+    assert sum(isinstance(each, Shot) for each in gc.get_objects()) <= 8
 
 
 def test_a_file_gets_the_answer_that_the_library_gives(launch, toy, tmp_path):
@@ -182,10 +181,10 @@ def test_dropping_and_pasting(launch, tmp_path):
     assert ui.settled().assessment.label == "MEL"
     QApplication.clipboard().setImage(to_image(lesion("NV")).copy())
     ui.press("Ctrl+V")
-    assert np.array_equal(ui.settled().picture, lesion("NV"))
+    assert np.array_equal(ui.screen.picture.exhibit.picture.pixels, lesion("NV"))
     QApplication.clipboard().setText("words")
     ui.press("Ctrl+V")
-    assert "no picture" in ui.window.message.text()
+    assert "no picture" in ui.frame.message.text()
     QApplication.clipboard().clear()
 
 
@@ -193,11 +192,11 @@ def test_a_bad_file_is_a_message_and_the_next_still_runs(launch, tmp_path):
     ui = launch()
     (bad := tmp_path / "bad.jpg").write_text("no picture")
     assert ui.open(bad, save(tmp_path / "good.png", lesion("NV"))).assessment
-    assert ui.window.message.text().startswith("bad.jpg: ")
+    assert ui.frame.message.text().startswith("bad.jpg: ")
     for path in (tmp_path / "gone.jpg", tmp_path):
         ui.open(path)
-        assert ui.banner.word.text() == "No result"
-        assert ui.window.result.picture.pixels is None
+        assert ui.banner.headline.text() == "No result"
+        assert ui.screen.picture.exhibit.picture is None
 
 
 def test_a_lost_device_is_an_error_and_is_opened_again(launch, tmp_path):
@@ -205,9 +204,12 @@ def test_a_lost_device_is_an_error_and_is_opened_again(launch, tmp_path):
         raise DeviceError("the device was lost")
 
     ui, path = launch(), save(tmp_path / "nv.png", lesion("NV"))
-    ui.station.engine.classifier.run = lost
+    ui.workstation.engine.classifier.run = lost
     ui.open(path)
-    assert (ui.banner.word.text(), ui.banner.reason.text()) == ("No result", "The device was lost")
+    assert (ui.banner.headline.text(), ui.banner.reason.text()) == (
+        "No result",
+        "The device was lost",
+    )
     assert ui.open(path).assessment.status == "accept"
 
 
@@ -218,11 +220,11 @@ def test_a_model_that_promises_too_little_is_refused(launch, tmp_path, bound, sa
     path = tmp_path / "weak.onnx"
     path.write_bytes(toy_model(calibration=replace(CALIBRATION, bound=bound)).content)
     ui = launch(model=path)
-    assert ui.banner.word.text() == "No model"
+    assert ui.banner.headline.text() == "No model"
     assert said in ui.banner.reason.text()
     assert ui.open(save(tmp_path / "nv.png", lesion("NV"))).assessment is None
     path.write_bytes(toy_model().content)
-    ui.window.reload.trigger()
+    ui.frame.reload.trigger()
     assert ui.open(tmp_path / "nv.png").assessment
 
 
@@ -239,7 +241,7 @@ def test_a_slow_start_shows_its_progress_in_a_window_that_responds(launch, monke
     ui.until(lambda: ui.banner.reason.text() == "Building the engine")
     assert (ui.banner.progress.isVisible(), ui.banner.progress.value()) == (True, 40)
     go.set()
-    ui.until(lambda: ui.banner.word.text() == "Ready")
+    ui.until(lambda: ui.banner.headline.text() == "Ready")
 
 
 def test_settings_persist_and_a_pedal_takes_its_key_over(launch, camera):
@@ -256,7 +258,21 @@ def test_settings_persist_and_a_pedal_takes_its_key_over(launch, camera):
     assert theme.colour(theme.Role.Window).lightness() < 50
     assert ui.capture("H").assessment
     assert ui.capture("WebCam").assessment
-    assert ui.station.settings.heatmap
+    assert ui.workstation.settings.current.heatmap
+
+
+def test_the_settings_of_version_1_are_kept(launch, tmp_path):
+    source = {"kind": "folder", "address": str(tmp_path / "data")}
+    old = {"version": 1, "source": source, "capture_key": "F9", "automatic": True, "heatmap": False}
+    old |= {"theme": "dark", "full_screen": False, "geometry": ""}
+    (path := tmp_path / "data" / "workstation.json").parent.mkdir()
+    path.write_text(json.dumps(old))
+    ui = launch()
+    ui.until(lambda: ui.screen.live.placeholder[0] == "Watching data")
+    ui.window.close()
+    new = json.loads(path.read_text())
+    assert source.items() <= new["source"].items()
+    assert new | {"source": source, "geometry": ""} == old
 
 
 @pytest.mark.parametrize("content", [json.dumps({"version": 99}), "{", '{"theme": "pink"}'])
@@ -264,7 +280,7 @@ def test_settings_that_cannot_be_used_are_reported_and_left_alone(launch, tmp_pa
     (path := tmp_path / "data" / "workstation.json").parent.mkdir()
     path.write_text(content)
     ui = launch()
-    assert "settings are not kept" in ui.window.message.text()
+    assert "settings are not kept" in ui.frame.message.text()
     ui.window.close()
     assert path.read_text() == content
 
@@ -272,7 +288,7 @@ def test_settings_that_cannot_be_used_are_reported_and_left_alone(launch, tmp_pa
 def test_the_picture_zooms_and_pans_by_keyboard(launch, tmp_path):
     ui = launch()
     ui.open(save(tmp_path / "nv.png", lesion("NV")))
-    picture = ui.window.result.picture
+    picture = ui.screen.picture
     QTest.keyClicks(picture, "+++")
     before = picture.mapToScene(0, 0).x()
     QTest.keyClick(picture, Qt.Key.Key_Right)
@@ -281,10 +297,15 @@ def test_the_picture_zooms_and_pans_by_keyboard(launch, tmp_path):
     assert picture.zoom == 1
 
 
-def test_the_window_fits_a_small_screen_and_everything_has_a_name(launch, tmp_path):
+@pytest.mark.parametrize("key", ["F1", "F2", "F3", "F4", "F5"])
+def test_each_screen_fits_1280x720_and_everything_has_a_name(launch, records, tmp_path, key):
     ui = launch()
-    ui.open(save(tmp_path / "nv.png", lesion("NV")))
-    ui.station.say("<b>" + "long " * 40)
+    name = "<b>محمد بن عبد الله 李小龍 " + "Wolfeschlegelstein " * 2
+    records.add_patient(Patient("P" * 40, name))
+    ui.patient("P" * 40)
+    ui.open(*[save(tmp_path / "mel.png", lesion("MEL"))] * 2)
+    ui.press(key)
+    ui.workstation.messages.warn("<b>" + "long " * 40)
     ui.wait(0.05)
     least = ui.window.minimumSizeHint()
     assert (least.width() <= 1280, least.height() <= 680) == (True, True)

@@ -1,0 +1,102 @@
+"""Users, and the lock."""
+
+import json
+import time
+
+import pytest
+from PySide6.QtWidgets import QApplication, QLabel
+
+from tests.records.programs import pdf_text
+
+PHRASE = "correct horse"
+
+
+def enrol(ui, name, again=PHRASE):
+    ui.press("Ctrl+,")
+    ui.dialog.tabs.setCurrentIndex(3)
+    ui.click("Add a user…")
+    ui.type(f"{name}\t{PHRASE}\t{again}\n")
+
+
+def on_screen():
+    labels = (each for each in QApplication.allWidgets() if isinstance(each, QLabel))
+    return " ".join(each.text() for each in labels if each.isVisible())
+
+
+def test_with_no_users_it_never_locks(launch):
+    ui = launch()
+    ui.press("Ctrl+L")
+    ui.workstation.access.tick(time.monotonic() + 1e6)
+    ui.settled()
+    assert ui.frame.isVisible()
+
+
+def test_the_lock_hides_patient_data_and_keeps_what_was_typed(launch, picture, records, tmp_path):
+    ui = launch()
+    enrol(ui, "Dr Example")
+    ui.click("Save")
+    stored = (tmp_path / "data" / "users.json").read_text()
+    assert json.loads(stored)["hashes"]["Dr Example"].startswith("$argon2id$")
+    assert PHRASE not in stored
+    ui.patient("SECRET7")
+    place = ui.open(picture("MEL")).capture.lesion
+    ui.press("U")
+    ui.type("It bled")
+    ui.workstation.access.tick(time.monotonic() + 200)
+    assert "SECRET7" in on_screen()
+    ui.workstation.access.tick(time.monotonic() + 301)
+    ui.settled()
+    ui.press("Ctrl+F", "F2")
+    assert "SECRET7" not in on_screen()
+    assert QApplication.activeModalWidget() is None
+    ui.type("wrong horse\n")
+    assert "not this user's passphrase" in ui.window.lock.message.text()
+    ui.type(f"{PHRASE}\n\n")
+    (plan,) = records.timeline(place.id).plans
+    assert (plan.reason, plan.by) == ("It bled", "Dr Example")
+    ui.press("F2", "H")
+    assert "Dr Example" in ui.dialog.findChild(type(ui.frame.today.tasks)).rows[0].cells[0]
+    ui.press("Esc", "Ctrl+P", "Ctrl+S")
+    ui.pick_file(tmp_path / "letter")
+    assert "Dr Example" in pdf_text(tmp_path / "letter.pdf")
+
+
+def test_it_opens_locked_and_another_user_does_not_inherit_an_open_form(launch):
+    ui = launch()
+    enrol(ui, "A")
+    ui.click("Save")
+    enrol(ui, "B", again="another horse")
+    assert "differ" in ui.dialog.message.text()
+    ui.press("Ctrl+A")
+    ui.type(f"{PHRASE}\n")
+    ui.click("Save")
+    ui.window.close()
+    ui = launch()
+    assert not ui.frame.isVisible()
+    ui.type(f"{PHRASE}\n")
+    ui.press("P")
+    ui.workstation.access.lock()
+    ui.settled()
+    ui.window.lock.user.setCurrentText("B")
+    ui.type(f"{PHRASE}\n")
+    assert (ui.frame.user.text(), QApplication.activeModalWidget()) == ("B", None)
+
+
+def test_a_key_puts_the_lock_off(launch):
+    ui = launch()
+    enrol(ui, "A")
+    ui.click("Save")
+    before = time.monotonic()
+    ui.press("F1")
+    ui.workstation.access.tick(before + 300)
+    assert not ui.workstation.access.locked
+
+
+@pytest.mark.parametrize("content", ["{", '{"version": 2}'])
+def test_a_users_file_that_cannot_be_read_keeps_it_locked(launch, tmp_path, content):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data" / "users.json").write_text(content)
+    ui = launch()
+    ui.type("\n")
+    assert not ui.frame.isVisible()
+    assert "users.json cannot be read" in ui.window.lock.message.text()
