@@ -2,7 +2,8 @@
 
     xvfb-run -s "-screen 0 1280x720x24" python benchmarks/keypress.py [--presses 100] [--model F]
 
-The real window plays a Motion JPEG video of the drawn sample, and saves every capture.
+The real window plays a Motion JPEG video of the drawn sample, and saves every capture. Each
+patient has three lesions of two pictures each.
 """
 
 import argparse
@@ -25,11 +26,13 @@ from dermtriage.cli.options import add_backend, add_model
 from dermtriage.gui.app import open_window
 from dermtriage.gui.state.engine import ModelOptions
 from dermtriage.gui.widgets.window import Window
+from dermtriage.records import Patient, Records
+from dermtriage.runtime import Assessment
 
 SAMPLE = Path(__file__).parents[1] / "docs" / "sample.jpg"
 RATE = 30
 #: Seconds between one answer and the next press.
-PAUSE = 0.5
+PAUSE = 1.0
 
 #: The real command. It prints a line when its banner is first painted, and when the model is ready.
 PROBE = """
@@ -80,34 +83,29 @@ class Eye(QObject):
     def __init__(self, window: Window) -> None:
         super().__init__()
         self.window = window
-        #: How many different frames have been painted, and the last capture whose answer has.
-        self.frames = self.answered = 0
-        self._frame = window.live.frame
-        window.live.installEventFilter(self)
-        window.result.bars.installEventFilter(self)
-        window.result.banner.installEventFilter(self)
+        #: How many different frames have been painted, and the last answer that has.
+        self.frames = 0
+        self.answered: Assessment | None = None
+        self._frame = window.frame.examine.live.frame
+        window.frame.examine.live.installEventFilter(self)
+        window.frame.examine.answer.status.installEventFilter(self)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:  # noqa: N802
         if event.type() == QEvent.Type.Paint:
-            live, shot = self.window.live, self.window.station.sitting.selected
+            live = self.window.frame.examine.live
             if watched is live:
                 self.frames += live.frame is not self._frame
                 self._frame = live.frame
-            elif shot and shot.assessment:
-                self.answered = shot.number
+            else:
+                self.answered = self.window.frame.examine.answer.shown or self.answered
         return False
 
     def until(self, condition: Callable[[], object]) -> None:
         """It returns between events, so a paint that it waits for has reached the screen."""
-        station = self.window.station
+        workstation = self.window.workstation
         while not condition():
             QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
-            shot, message = station.sitting.selected, station.message
-            if (
-                problem := station.engine.error
-                or (shot and shot.error)
-                or (message and message.text)
-            ):
+            if problem := workstation.engine.error or workstation.messages.text:
                 raise SystemExit(problem)
 
     def rest(self, seconds: float) -> float:
@@ -116,34 +114,33 @@ class Eye(QObject):
         self.until(lambda: time.perf_counter() - began > seconds)
         return (self.frames - frames) / (time.perf_counter() - began)
 
-    def press(self) -> tuple[float, int]:
-        """Seconds from Space to its painted answer, and the frames painted meanwhile."""
-        began, frames, answered = time.perf_counter(), self.frames, self.answered
+    def press(self) -> float:
+        """Seconds from Space to its painted answer."""
+        began, answered = time.perf_counter(), self.answered
         QTest.keyClick(self.window, Qt.Key.Key_Space)
-        self.until(lambda: self.answered > answered)
-        return time.perf_counter() - began, self.frames - frames
+        self.until(lambda: self.answered is not answered)
+        return time.perf_counter() - began
 
 
 def measure(window: Window, presses: int) -> None:
-    eye, station = Eye(window), window.station
+    eye, workstation = Eye(window), window.workstation
     window.activateWindow()
-    eye.until(lambda: station.can_capture and window.isActiveWindow() and not station.cabinet.busy)
-    idle, spans, frames, model = eye.rest(3), [], 0, []
-    for _ in range(presses):
-        span, painted = eye.press()
-        shot = station.sitting.selected
-        assert shot
-        assert shot.assessment
-        spans.append(span * 1000)
-        model.append(shot.assessment.latency_ms)
-        frames += painted
+    eye.until(lambda: workstation.acquisition.can_capture and window.isActiveWindow())
+    idle, spans, model = eye.rest(3), [], []
+    for count in range(presses):
+        if count % 6 == 0:
+            with Records(workstation.folder, shared=True) as records:
+                workstation.consultation.begin(records.add_patient(Patient(f"P{count}")))
+        elif count % 2 == 0:
+            workstation.consultation.examine()
         eye.rest(PAUSE)
-    print(f"{window.status.text()}; {QApplication.platformName()}; {os.cpu_count()} cores")
+        spans.append(1000 * eye.press())
+        model.append(eye.answered.latency_ms)
+    print(f"{window.frame.status.text()}; {QApplication.platformName()}; {os.cpu_count()} cores")
     for name, times in (("key press to painted result", spans), ("  of which the model", model)):
         middle, tail = np.percentile(times, (50, 95))
         print(f"{name:<30}median {middle:.0f} ms, 95% {tail:.0f} ms, most {max(times):.0f} ms")
-    busy = frames / sum(spans) * 1000
-    print(f"{'frames painted a second':<30}{busy:.1f} while assessing, {idle:.1f} idle, of {RATE}")
+    print(f"{'frames painted a second':<30}{idle:.1f} of {RATE}")
 
 
 def main() -> None:

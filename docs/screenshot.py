@@ -1,4 +1,4 @@
-"""Makes screenshot.png: the real window and the bundled model, on a video of sample.jpg."""
+"""Makes screenshot.png and screenshot-patient.png: the demonstration clinic, in the real window."""
 
 import os
 import tempfile
@@ -6,48 +6,50 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import cv2
 from PySide6.QtWidgets import QApplication
 
 from dermtriage.gui.app import open_window
-from dermtriage.gui.state.clerk import Place
 from dermtriage.gui.state.engine import ModelOptions
-from dermtriage.records import Patient, Records
 
 DOCS = Path(__file__).parent
-
-
-def film(path: Path) -> str:
-    frame = cv2.imread(str(DOCS / "sample.jpg"))
-    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"FFV1"), 10, frame.shape[1::-1])
-    for _ in range(10):
-        writer.write(frame)
-    writer.release()
-    return str(path)
 
 
 def main(folder: Path) -> None:
     def until(condition: Callable[[], object]) -> None:
         while application.processEvents() or not condition():
-            if problem := station.engine.error or (station.message and station.message.text):
+            messages = workstation.messages
+            if problem := workstation.engine.error or (messages.problem and messages.text):
                 raise SystemExit(problem)
             time.sleep(0.01)
 
+    def settle(seconds: float) -> None:
+        end = time.monotonic() + seconds
+        until(lambda: time.monotonic() > end)
+        until(lambda: workstation.settled and not any(w.pending for w in workstation.workers))
+
+    def save(name: str) -> None:
+        settle(1)
+        settle(0.5)
+        window.grab().save(str(DOCS / name), quality=0)
+
     application = QApplication([])
-    with Records(folder) as records:
-        patient = records.add_patient(Patient("DEMO", "Drawn sample"))
-    window = open_window(folder, ModelOptions(), film(folder / "sample.avi"))
-    station = window.station
+    window = open_window(folder / "clinic", ModelOptions(), demo=True)
+    models, workstation = window.models, window.workstation
     try:
-        station.configure(theme="light")
-        station.change_patient(patient)
-        station.clerk.identify(station.sitting.lesion, Place(detail="Drawn"), id, station.fail)
-        until(lambda: station.can_capture and not station.cabinet.busy)
-        station.capture()
-        until(lambda: (shot := station.sitting.selected) and (shot.record or shot.error))
-        until(lambda: not station.cabinet.busy)
-        window.grab().save(str(DOCS / "screenshot.png"), quality=0)
-        print(window.result.banner.accessibleDescription())
+        workstation.settings.change(theme="light")
+        until(lambda: models.today.lists and models.today.lists.tasks)
+        models.open_lesion(models.today.lists.tasks[0].thing.lesion, "examine")
+        until(lambda: workstation.acquisition.can_capture)
+        settle(3)
+        until(lambda: all(hint.good is not None for hint in window.frame.examine.live.hints))
+        workstation.acquisition.capture()
+        settle(1)
+        for sign in ("size", "colour"):
+            models.consultation.tick(sign)
+        save("screenshot.png")
+        models.show("patient")
+        save("screenshot-patient.png")
+        print(window.frame.patient.banner.accessibleDescription())
     finally:
         window.shut_down()
 

@@ -37,19 +37,21 @@ def _reason(standing: Standing) -> str:
     parts = []
     if standing.diagnosis:
         parts.append(f"{wording.entry(standing.diagnosis)}.")
-    referral = standing.referral
+    referral, plan = standing.referral, standing.plan
+    if plan and referral and not plan.refers:  # Its reason is for another course.
+        plan = None
     if referral and referral.closed:
         parts.append(referral.closed.reason)
     elif referral:
         if referral.day < standing.today:
             parts.append(_("Advised on {day}.").format(day=referral.day))
         planned = any(each.source in ("plan", "decision") for each in referral.grounds)
-        if planned and not (standing.plan and standing.plan.reason):
+        if planned and not (plan and plan.reason):
             parts.append(_("By the clinician's plan."))
         if any(each.source == "checklist" for each in referral.grounds):
             parts.append(_("The checklist scored 3 or more."))
-    if standing.plan and standing.plan.reason:
-        parts.append(standing.plan.reason.rstrip(".") + ".")
+    if plan and plan.reason:
+        parts.append(plan.reason.rstrip(".") + ".")
     if standing.reasons:
         parts.append(_("Model: {reasons}").format(reasons=sentences(standing.reasons)))
     elif standing.kind == "accept":
@@ -65,7 +67,7 @@ def _step(standing: Standing) -> str:
     if referral and not referral.closed:
         if referral.sent:
             return _("Sent on {day}.").format(day=referral.sent.day) + " " + due
-        if standing.plan or referral.day < standing.today:
+        if (standing.plan and standing.plan.refers) or referral.day < standing.today:
             return _("Not sent yet: write the letter.") + " " + due
         return _("Have a specialist look, or choose another plan and say why.")
     if standing.kind == "accept":

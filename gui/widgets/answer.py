@@ -18,6 +18,7 @@ class AnswerCard(QWidget):
         self.status, self.saving = Line(role="muted"), Label(role="muted")
         self.prediction, self.malignancy = Label(role="heading", wrap=True), Label(role="figure")
         self.bars, self.gauge = Bars(), Gauge()
+        self.shown: Assessment | None = None
         share = column(Label(_("Probability of malignancy"), "muted"), self.malignancy, spacing=0)
         lines = (
             row((self.status, 1), self.saving),
@@ -32,6 +33,7 @@ class AnswerCard(QWidget):
         self, answer: Assessment | None, metadata: Metadata | None, saving: str, refused: bool
     ) -> None:
         """A retake hides the prediction, but not a suspicion."""
+        self.shown = answer
         judged = answer if answer and answer.status != "retake" else None
         said = _("The model's status for this picture: {status}")
         self.status.setText(

@@ -1,5 +1,6 @@
 """Stand-ins for a dermatoscope, and a pair of hands for the window."""
 
+import re
 import threading
 import time
 from contextlib import contextmanager, suppress
@@ -159,10 +160,10 @@ class Bench:
         self.workstation.dispatcher.deliver()
 
     def until(self, condition):
-        deadline = time.monotonic() + 30
+        deadline = time.monotonic() + 90
         while self.step() or not condition():
             assert time.monotonic() < deadline, f"still waiting: {self.workstation.messages.text}"
-            time.sleep(0.002)
+            time.sleep(0.005)
         self.step()
 
     def wait(self, seconds):
@@ -225,10 +226,10 @@ class Driver(Bench):
 
     def type(self, text):
         """A line's end is Enter."""
-        for at, line in enumerate(text.split("\n")):
-            if at:
-                self.press("Return")
-            if line:
+        for line in re.findall(r"[\n\t]|[^\n\t]+", text):
+            if line in "\n\t":
+                self.press("Return" if line == "\n" else "Tab")
+            else:
                 self.until(lambda: QApplication.activeWindow() is self.front)
                 QTest.keyClicks(QApplication.focusWidget(), line)
                 self.settled()

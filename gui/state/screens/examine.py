@@ -180,7 +180,7 @@ class Examine:
     def question(self) -> str:
         if not (self._consultation.subject.strangers and (lesion := self._consultation.lesion)):
             return ""
-        text = _("This does not look like today's other pictures of lesion {number}. Is it new?")
+        text = _("This looks unlike today's other pictures of lesion {number}. Is it new?")
         return text.format(number=lesion.number)
 
     @property

@@ -45,6 +45,7 @@ class Today:
 
     def enter(self) -> None:
         self._asked = None
+        self._workstation.records.survey()
         self.read()
 
     def read(self) -> None:

@@ -71,6 +71,7 @@ class ScaleForm(Dialog):
         self.mm = QDoubleSpinBox(minimum=0.5, maximum=500, decimals=1, suffix=" mm", value=10)
         self._submit = button(_("Save the scale"), lambda: self.attempt(self._save), "primary")
         self._submit.setEnabled(False)
+        self.view.adjusted.connect(lambda: self._submit.setEnabled(True))
         live = button(_("Take the live picture"), lambda: self.attempt(self._take))
         file = button(
             _("Open a picture…"), lambda: choose_images(self, file.text(), self._open_file)
@@ -109,7 +110,7 @@ class ScaleForm(Dialog):
     def _show(self, ruler: Ruler) -> None:
         self.view.present(Exhibit(ruler.picture), points=ruler.span)
         self.view.setFocus()
-        self._submit.setEnabled(True)
+        self._submit.setEnabled(ruler.gaps > 0)  # Callipers that lie anywhere give no scale.
         self._submit.setDefault(True)
         if ruler.gaps:
             self.mm.setValue(ruler.gaps)

@@ -219,7 +219,8 @@ def test_two_visits_are_aligned_with_the_change_in_millimetres(bench, records, s
     assert found.note == "Aligned, and at one scale."
     assert found.later.mm - found.earlier.mm == pytest.approx(1.15, abs=0.3)
     assert "in 6 months" in found.change
-    assert np.mean(found.earlier.span, 0) == pytest.approx(np.mean(found.later.span, 0), abs=0.03)
+    laid = found.earlier.picture.pixels.astype(int)
+    assert np.abs(laid - mole(6))[150:450, 200:600].mean() < 4
 
 
 def test_with_no_scale_there_are_no_millimetres_and_a_failed_alignment_is_said(bench, seen):

@@ -89,7 +89,7 @@ def test_a_key_puts_the_lock_off(launch):
     before = time.monotonic()
     ui.press("F1")
     ui.workstation.access.tick(before + 300)
-    assert not ui.workstation.access.locked
+    assert (ui.workstation.access.user, ui.workstation.access.locked) == ("A", False)
 
 
 @pytest.mark.parametrize("content", ["{", '{"version": 2}'])

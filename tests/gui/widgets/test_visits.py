@@ -42,7 +42,14 @@ def test_three_lesions_from_choosing_the_patient_to_a_printed_letter(
     ui.settled()
 
     text = " ".join(pdf_text(tmp_path / "printed.pdf").split())
-    for words in ("Ada Example", "City Hospital", "Is it a melanoma?", "Upper back", "Right shin"):
+    for words in (
+        "Ada Example",
+        "1970-03-25",
+        "City Hospital",
+        "Is it a melanoma?",
+        "Upper back",
+        "Right shin",
+    ):
         assert words in text
     assert "forearm" not in text
     timelines = records.timelines("P1")
@@ -93,8 +100,7 @@ def test_a_follow_up_months_later_shows_the_last_picture_and_the_change(
     assert compare.earlier.geometry() == compare.later.geometry()
     top = compare.childAt(compare.later.geometry().center())
     ui.until(lambda: compare.childAt(compare.later.geometry().center()) is not top)
-    ui.press("F1")
-    assert ui.frame.today.tasks.rows == [] or "Review" not in ui.frame.today.tasks.rows[0].cells[0]
+    assert "review" not in [due.what for due in records.standing(ui.consultation.lesion.id).due]
 
 
 def test_a_ruler_calibrates_the_source_and_the_callipers_correct_the_proposal(
