@@ -55,7 +55,7 @@ class Workstation:
         )
         self.acquisition = Acquisition(self.intake, dispatcher, chores, self.tick)
         self.backups = Backups(self.intake, backup)
-        self._day = clock().date()
+        self._day, self._live = clock().date(), False
 
     @property
     def settled(self) -> bool:
@@ -85,6 +85,9 @@ class Workstation:
             self._day = today
             self.consultation.begin()  # Yesterday's last patient has gone home.
             self.records.reread()
+        if self._live != (live := self.acquisition.frame is not None):
+            self._live = live
+            self.changed()
         for listener in self.on_tick:
             listener()
 
