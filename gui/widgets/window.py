@@ -51,6 +51,7 @@ class Window(QMainWindow):
         self.setCentralWidget(self._stack)
         self._own_keys = {action: action.shortcuts() for action in self.findChildren(QAction)}
         self._activity = Activity(self, workstation.access)
+        self.setMinimumSize(800, 600)  # So that no change of contents resizes it.
         self.resize(1280, 720)
         self.restoreGeometry(workstation.settings.current.geometry)
         self._timer = QTimer(self, interval=TICK_MS)

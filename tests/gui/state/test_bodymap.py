@@ -23,14 +23,14 @@ def test_every_place_is_a_site_of_the_records():
         ("Body", 46, 200, "right_forearm"),
         ("Body", 310, 370, "left_calf"),
         ("Head", 144, 126, "left_cheek"),
-        ("Head", 314, 348, None),
+        ("Head", 300, 366, "left_cheek"),
         ("Hands", 110, 140, "left_hand"),
         ("Feet", 330, 358, "right_sole"),
     ],
 )
 def test_left_and_right_are_the_patients(page, x, y, site):
     found, _ = bodymap.locate(page, x / bodymap.WIDTH, y / bodymap.HEIGHT)
-    assert found == site if site else found.startswith("left_")
+    assert found == site
 
 
 def test_beside_the_body_is_no_place_and_pins_at_one_site_lie_apart():

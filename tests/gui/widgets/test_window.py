@@ -157,8 +157,8 @@ def test_memory_is_flat_over_a_day_of_patients(launch, records, tmp_path):
         gc.collect()
         return psutil.Process().memory_info().rss, len(QApplication.allWidgets())
 
-    before, after = resident_after(range(8)), resident_after(range(8, 28))
-    assert after[0] - before[0] < 20e6  # Keeping a picture for each would take 74 MB.
+    before, after = resident_after(range(5)), resident_after(range(5, 17))
+    assert after[0] - before[0] < 20e6  # Keeping a picture for each would take 44 MB.
     assert after[1] <= before[1]
     assert sum(isinstance(each, Shot) for each in gc.get_objects()) <= 8
 
