@@ -42,7 +42,7 @@ def balance(images: Images, header: Header) -> list[Balance]:
     """One for each of the recipe's stages."""
     loss, possible = header.recipe.loss, images.possible(len(header.classes))
     # A label that names no one class is shared among those that it may be.
-    parts = possible * np.maximum(header.counts, 1.0)
+    parts: Floats = np.where(possible, np.maximum(header.counts, 1.0), 0)
     parts /= parts.sum(1, keepdims=True)
     cameras = find_cameras(images, loss.cameras)
     usual = (_shares(parts, cameras) * possible).sum(1)

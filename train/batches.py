@@ -15,7 +15,7 @@ from dermtriage.train.checkpoint import Header
 from dermtriage.train.data import Images
 from dermtriage.train.recipe import Recipe
 
-__all__ = ["Batches", "Step", "draw_rates", "schedule"]
+__all__ = ["Batches", "Marked", "Step", "draw_rates", "schedule"]
 
 
 @dataclass(frozen=True)
@@ -101,6 +101,16 @@ class Batches(torch.utils.data.Dataset[tuple[Tensor, Tensor]]):
 
     def _entropy(self, purpose: int, step: int) -> list[int]:
         return [self.recipe.seed, purpose, step % self._period]
+
+
+@dataclass
+class Marked(torch.utils.data.Dataset[Tensor]):
+    """The part of the batches that a loader's workers make."""
+
+    batches: Batches
+
+    def __getitem__(self, step: int) -> Tensor:
+        return self.batches.marked(step)
 
 
 @lru_cache(2)

@@ -116,10 +116,10 @@ class Learner:
             states[int(which)]["state"].setdefault(int(parameter), {})[name] = value
         for optimizer, state in zip(self._optimizers, states, strict=True):
             optimizer.load_state_dict(state)
-            for parameter, values in optimizer.state.items():
+            for weights, values in optimizer.state.items():
                 for name in [name for name in values if values[name].ndim]:
                     # A fused step takes it to be laid out as its parameter is.
-                    values[name] = torch.empty_like(parameter).copy_(values[name])
+                    values[name] = torch.empty_like(weights).copy_(values[name])
         self._groups = [(g, g["lr"]) for each in self._optimizers for g in each.param_groups]
         if checkpoint.header.loss_scale:
             self._scaler.load_state_dict(checkpoint.header.loss_scale)

@@ -16,7 +16,7 @@ from tqdm import tqdm
 from dermtriage.evaluation.labels import Example, write_labels
 from dermtriage.runtime.errors import InputError
 from dermtriage.runtime.files import write_atomically
-from dermtriage.train.batches import Batches, schedule
+from dermtriage.train.batches import Batches, Marked, schedule
 from dermtriage.train.checkpoint import (
     EXAMPLES,
     KEPT,
@@ -111,7 +111,7 @@ def _loop(
 ) -> None:
     header, steps = learner.header, batches.steps
     loader = torch.utils.data.DataLoader(
-        range(header.step, len(steps)), None, num_workers=options.workers, collate_fn=batches.marked
+        Marked(batches), None, sampler=range(header.step, len(steps)), num_workers=options.workers
     )
     saved, spent, losses = time.monotonic(), header.cpu_seconds - time.process_time(), []
     pause = 0.1 if sys.stderr.isatty() else 30

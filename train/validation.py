@@ -33,7 +33,7 @@ def by_source(logits: Tensor, images: Images, header: Header) -> dict[str, float
     """`auc/SOURCE`, for each source with both kinds. A pooled AUC can be had from cameras alone."""
     critical = np.isin(list(header.classes), header.critical)
     scores, possible = logits.softmax(1).numpy() @ critical, images.possible(len(critical))
-    positive, negative = (~(possible & other).any(1) for other in (~critical, critical))
+    positive, negative = (~(possible @ other) for other in (~critical, critical))
     found = {}
     for source in sorted(set(images.sources)):
         among = (np.array(images.sources) == source) & (positive | negative)
