@@ -17,8 +17,7 @@ DOCS = Path(__file__).parent
 def main(folder: Path) -> None:
     def until(condition: Callable[[], object]) -> None:
         while application.processEvents() or not condition():
-            messages = workstation.messages
-            if problem := workstation.engine.error or (messages.problem and messages.text):
+            if problem := workstation.engine.error or workstation.records.error:
                 raise SystemExit(problem)
             time.sleep(0.01)
 
@@ -30,6 +29,7 @@ def main(folder: Path) -> None:
     def save(name: str) -> None:
         settle(1)
         settle(0.5)
+        until(lambda: workstation.acquisition.frame)
         window.grab().save(str(DOCS / name), quality=0)
 
     application = QApplication([])
@@ -37,13 +37,15 @@ def main(folder: Path) -> None:
     models, workstation = window.models, window.workstation
     try:
         workstation.settings.change(theme="light")
-        until(lambda: models.today.lists and models.today.lists.tasks)
+        until(lambda: workstation.messages.problem or not workstation.messages.text)
+        settle(0)
+        if not (models.today.lists and models.today.lists.tasks):
+            raise SystemExit(workstation.messages.text)
         models.open_lesion(models.today.lists.tasks[0].thing.lesion, "examine")
-        until(lambda: workstation.acquisition.can_capture)
-        settle(3)
-        until(lambda: all(hint.good is not None for hint in window.frame.examine.live.hints))
-        workstation.acquisition.capture()
-        settle(1)
+        settle(5)
+        while not models.examine.takes:  # A busy machine can miss a frame.
+            workstation.acquisition.capture()
+            settle(1)
         for sign in ("size", "colour"):
             models.consultation.tick(sign)
         save("screenshot.png")

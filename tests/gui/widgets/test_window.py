@@ -291,7 +291,7 @@ def test_the_picture_zooms_and_pans_by_keyboard(launch, tmp_path):
     picture = ui.screen.picture
     QTest.keyClicks(picture, "+++")
     before = picture.mapToScene(0, 0).x()
-    QTest.keyClick(picture, Qt.Key.Key_Right)
+    QTest.keyClick(picture, Qt.Key.Key_Right, Qt.KeyboardModifier.ShiftModifier)
     assert picture.mapToScene(0, 0).x() > before > 0
     QTest.keyClicks(picture, "0")
     assert picture.zoom == 1
