@@ -3,9 +3,11 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from dermtriage.gui.state import figures
 from dermtriage.gui.state.figures import Figure, Points
@@ -22,7 +24,7 @@ APART = 26.0
 _STANDS_AT = {"arm": "upper_arm", "leg": "thigh"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Drawing:
     """A figure in its place on a page."""
 
@@ -41,6 +43,11 @@ class Drawing:
     def placed(self, points: Points) -> Points:
         return tuple((self.x + (-x if self.mirrored else x), self.y + y) for x, y in points)
 
+    @cached_property
+    def edge(self) -> NDArray[np.float32]:
+        return np.array(self.placed(self.figure.outline), np.float32)
+
+    @cached_property
     def sites(self) -> list[tuple[str, float, float]]:
         return [
             (name.replace("left_", "right_") if self.right else name, *self.placed(((x, y),))[0])
@@ -94,9 +101,8 @@ def locate(page: str, x: float, y: float) -> tuple[str, Pin] | None:
     """The site at a point of a page, which is given in shares. None beside the body."""
     point = x * WIDTH, y * HEIGHT
     for drawing in PAGES[page]:
-        edge = np.array(drawing.placed(drawing.figure.outline), np.float32)
-        if cv2.pointPolygonTest(edge, point, True) >= -REACH:
-            site = min(drawing.sites(), key=lambda site: math.dist(site[1:], point))[0]
+        if cv2.pointPolygonTest(drawing.edge, point, True) >= -REACH:
+            site = min(drawing.sites, key=lambda site: math.dist(site[1:], point))[0]
             return site, Pin(drawing.view, x, y)
     return None
 
@@ -109,7 +115,7 @@ def pin_for(site: str, taken: Iterable[Pin] = ()) -> Pin | None:
     # The head, hands and feet have pages of their own.
     pages = (body,) if site in ("neck", "nape") else (*closer, body)
     for page, drawing in ((name, each) for name in pages for each in PAGES[name]):
-        for name, x, y in drawing.sites():
+        for name, x, y in drawing.sites:
             if name == site:
                 others = [(p.x * WIDTH, p.y * HEIGHT) for p in taken if p.view == drawing.view]
                 return _beside(page, site, x, y, others) or Pin(drawing.view, x / WIDTH, y / HEIGHT)
@@ -137,4 +143,6 @@ def _beside(
         if room > best[0]:
             found = locate(page, point[0] / WIDTH, point[1] / HEIGHT)
             best = (room, found[1]) if found and found[0] == site else best
+        if best[0] == APART:
+            break
     return best[1]

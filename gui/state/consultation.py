@@ -4,7 +4,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
+from functools import cached_property
 
+from dermtriage.gui.state import bodymap
 from dermtriage.gui.state.pictures import Picture
 from dermtriage.gui.state.records_thread import RecordsThread
 from dermtriage.gui.state.workers import Failed, Reply
@@ -17,6 +19,7 @@ from dermtriage.records import (
     Order,
     Overview,
     Patient,
+    Pin,
     Records,
     Risks,
     Standing,
@@ -74,6 +77,12 @@ class Chart:
     timelines: dict[int, Timeline] = field(default_factory=dict)
     risks: Risks = field(default_factory=Risks)
     overviews: list[Overview] = field(default_factory=list)
+    #: As they were read. The chart is read afresh after each change, and each day.
+    standings: dict[int, Standing] = field(default_factory=dict)
+
+    @cached_property
+    def pins(self) -> dict[int, Pin]:
+        return bodymap.pins(each.lesion for each in self.timelines.values() if each.lesion)
 
 
 class Consultation:
@@ -187,7 +196,7 @@ class Consultation:
         subject = next((each for each in self.subjects if each.lesion_id == lesion_id), None)
         if subject:
             return self.standing(subject)
-        return standing(self.chart.timelines[lesion_id], self.today)
+        return self.chart.standings[lesion_id]
 
     def signs(self) -> frozenset[str]:
         """Today's checklist of the subject."""
@@ -230,7 +239,10 @@ class Consultation:
             if patient is None or not self.is_of(patient):
                 return self.begin
             timelines = {t.lesion.id: t for t in store.timelines(patient.id) if t.lesion}
-            chart = Chart(timelines, store.risks(patient.id), store.overviews(patient.id))
+            standings = {key: standing(each, store.today()) for key, each in timelines.items()}
+            chart = Chart(
+                timelines, store.risks(patient.id), store.overviews(patient.id), standings
+            )
             return lambda: self._follow(patient, chart)
 
         if self.patient or self.unfiled:

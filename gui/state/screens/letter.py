@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Generic, Protocol, TypeVar
 
 from dermtriage.gui.state import rows
 from dermtriage.gui.state.words import _, explain, joined, translated
@@ -10,17 +10,32 @@ from dermtriage.gui.state.workers import Reply
 from dermtriage.gui.state.workstation import Workstation
 from dermtriage.records import Contact, Patient, Records
 
-if TYPE_CHECKING:
-    from dermtriage.records.exchange.letter import Letter
+
+class Composed(Protocol):
+    """What a draft needs of the records' letter, which is laid out by Qt."""
+
+    warnings: list[str]
+    lesions: list[int]
+    recipient: Contact
+
+    def save(self, path: Path) -> Path: ...
 
 
-class Draft:
+L = TypeVar("L", bound=Composed)
+
+
+class Draft(Generic[L]):
     def __init__(
-        self, workstation: Workstation, patient: Patient, shown: int, changed: Callable[[], None]
+        self,
+        workstation: Workstation,
+        patient: Patient,
+        shown: int,
+        compose: Callable[[Records, str, list[int], Contact, str], L],
+        changed: Callable[[], None],
     ) -> None:
         """`shown` is the lesion on the screen, which the letter is about if none is referred."""
         self._workstation, self._changed, self.patient = workstation, changed, patient
-        consultation = workstation.consultation
+        self._compose, consultation = compose, workstation.consultation
         timelines = consultation.chart.timelines
         self.lesions = {
             number: joined(rows.which(each.lesion), rows.headline(consultation.standing_of(number)))
@@ -31,7 +46,7 @@ class Draft:
         self.suggested = self._referred or {shown}
         self.recipients = workstation.records.summary.clinic.recipients
         #: None while what was last asked for is being laid out, or if that failed.
-        self.letter: Letter | None = None
+        self.letter: L | None = None
         self.warning = ""
         self._wanted: object = None
 
@@ -42,14 +57,12 @@ class Draft:
     def compose(self, lesions: Collection[int], recipient: Contact, question: str) -> None:
         self.letter, self._wanted = None, (wanted := object())
 
-        def job(store: Records) -> "Letter | None":
-            from dermtriage.records.exchange.letter import compose
-
+        def job(store: Records) -> L | None:
             if self._wanted is not wanted:
                 return None
-            return compose(store, self.patient.id, sorted(lesions), recipient, question)
+            return self._compose(store, self.patient.id, sorted(lesions), recipient, question)
 
-        def show(letter: "Letter | None", warning: str = "") -> None:
+        def show(letter: L | None, warning: str = "") -> None:
             if self._wanted is wanted:
                 warnings = map(translated, letter.warnings) if letter else [warning]
                 self.letter, self.warning = letter, " ".join(warnings)
@@ -61,11 +74,11 @@ class Draft:
         else:
             show(None, _("Tick at least one lesion."))
 
-    def save(self, letter: "Letter", path: Path, reply: Reply) -> None:
+    def save(self, letter: L, path: Path, reply: Reply) -> None:
         said = _("The letter is saved as {file}")
         self._workstation.records.submit(lambda store: said.format(file=letter.save(path)), reply)
 
-    def mark_sent(self, letter: "Letter", reply: Reply) -> None:
+    def mark_sent(self, letter: L, reply: Reply) -> None:
         def job(store: Records) -> None:
             for number in self._referred.intersection(letter.lesions):
                 store.send_referral(number, letter.recipient.name)

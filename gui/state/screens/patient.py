@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import date
 
-from dermtriage.gui.state import bodymap, rows, verdict
+from dermtriage.gui.state import rows, verdict
 from dermtriage.gui.state.rows import Row
 from dermtriage.gui.state.verdict import Verdict
 from dermtriage.gui.state.words import _, joined, millimetres, translated, when
@@ -72,12 +72,13 @@ class PatientPage:
 
     @property
     def markers(self) -> list[Marker]:
-        listed, chosen = self.lesions, self.lesion
-        pins = bodymap.pins(row.thing for row in listed)
+        consultation, chosen = self._consultation, self.lesion
+        pins = consultation.chart.pins
         return [
-            Marker(lesion.id, lesion.number, pins[lesion.id], status, lesion is chosen)
-            for lesion, status in ((row.thing, row.status) for row in listed)
-            if lesion.id in pins
+            Marker(key, lesion.number, pins[key], status, lesion is chosen)
+            for key, timeline in consultation.chart.timelines.items()
+            if (lesion := timeline.lesion) and key in pins
+            for status in [rows.shape(consultation.standing_of(key))]
         ]
 
     @property

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QBuffer, QByteArray, Qt, QTimer
 from PySide6.QtGui import QPageSize
@@ -17,9 +16,7 @@ from dermtriage.gui.state.words import _, joined
 from dermtriage.gui.widgets.dialogs import Dialog, Parent, choose_new_file, hand_back
 from dermtriage.gui.widgets.parts import Choice, Label, Line, button, column, command, named, row
 from dermtriage.records import Contact, Lesion
-
-if TYPE_CHECKING:
-    from dermtriage.records.exchange.letter import Letter
+from dermtriage.records.exchange.letter import Letter, compose
 
 #: Milliseconds of quiet typing before the preview follows.
 PAUSE = 400
@@ -29,7 +26,7 @@ class LetterForm(Dialog):
     def __init__(self, parent: Parent, lesion: Lesion) -> None:
         super().__init__(parent, _("Referral letter"))
         self.draft = draft = Draft(
-            self.models.workstation, lesion.patient, lesion.id, self._present
+            self.models.workstation, lesion.patient, lesion.id, compose, self._present
         )
         self._then: Callable[[Letter], object] | None = None
         self.lesions = named(QListWidget(), _("Lesions"))
@@ -107,7 +104,7 @@ class LetterForm(Dialog):
             if then:
                 then(letter)
 
-    def _with_letter(self, then: Callable[["Letter"], object]) -> None:
+    def _with_letter(self, then: Callable[[Letter], object]) -> None:
         """What leaves is always what was last typed."""
         if self.draft.letter:
             then(self.draft.letter)
@@ -115,14 +112,14 @@ class LetterForm(Dialog):
             self._then = then
             self._compose()
 
-    def _save(self, letter: "Letter") -> None:
+    def _save(self, letter: Letter) -> None:
         def write(path: Path) -> None:
             reply = self.reply(lambda said: self._end(letter, said), close=False)
             self.draft.save(letter, path, reply)
 
         choose_new_file(self, _("Save the referral letter"), letter.name, write)
 
-    def _print(self, letter: "Letter") -> None:
+    def _print(self, letter: Letter) -> None:
         def print_it() -> None:
             letter.print_to(printer)
             self._end(letter, _("The letter has gone to the printer."))
@@ -135,7 +132,7 @@ class LetterForm(Dialog):
         dialog.finished.connect(lambda accepted: self.attempt(print_it) if accepted else None)
         QDialog.open(dialog)
 
-    def _end(self, letter: "Letter", said: str) -> None:
+    def _end(self, letter: Letter, said: str) -> None:
         self.models.workstation.messages.tell(said)
         if self.sent.isChecked():
             self.draft.mark_sent(letter, self.reply())

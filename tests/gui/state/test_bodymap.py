@@ -12,7 +12,7 @@ def test_every_site_has_a_place_and_that_place_is_the_site():
 
 
 def test_every_place_is_a_site_of_the_records():
-    drawn = {site[0] for page in bodymap.PAGES.values() for each in page for site in each.sites()}
+    drawn = {site[0] for page in bodymap.PAGES.values() for each in page for site in each.sites}
     assert drawn <= set(SITES)
 
 
