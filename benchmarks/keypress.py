@@ -128,6 +128,7 @@ def measure(window: Window, presses: int) -> None:
     eye.until(lambda: workstation.acquisition.can_capture and window.isActiveWindow())
     idle, spans, model = eye.rest(3), [], []
     for count in range(presses):
+        eye.until(lambda: workstation.settled)
         if count % 6 == 0:
             with Records(workstation.folder, shared=True) as records:
                 workstation.consultation.begin(records.add_patient(Patient(f"P{count}")))
