@@ -113,11 +113,17 @@ def load_images(examples: Sequence[Example], header: Header) -> Images:
     with ThreadPoolExecutor(4) as pool:
         loaded = pool.map(lambda example: prepare(example.path, preprocessing), examples)
         pixels = list(tqdm(loaded, "reading", len(examples), leave=False, disable=None))
-    sources = [example.attributes.get("source", "").casefold() for example in examples]
+    sources = [_source(example, header.recipe.loss.regroup) for example in examples]
     factors = {name.casefold(): factor for name, factor in header.recipe.loss.sources.items()}
     emphasis = np.array([factors.get(source, 1.0) for source in sources])
     labels, possible, _ = truth.interpret(examples, header.classes, header.malignant)
     return Images(pixels, labels, emphasis, sources, possible)
+
+
+def _source(example: Example, regroup: dict[str, str]) -> str:
+    source = example.attributes.get("source", "")
+    others = {name.casefold(): other for name, other in regroup.items()}
+    return others.get(f"{source}/{example.label}".casefold(), source).casefold()
 
 
 def _check_labels(

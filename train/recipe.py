@@ -74,6 +74,8 @@ class Loss(Section, frozen=True):
     teacher_features: Amount = 0.0
     #: A file that keeps the teacher's answers. It is loaded only for views that the file lacks.
     lessons: str | None = None
+    #: Images, named as `SOURCE/LABEL`, that count as another source's, whose cameras took them.
+    regroup: dict[str, str] = {}
     #: A factor on how often the images of the named sources are drawn, whatever their class.
     sources: dict[str, Positive] = {}
     #: Sources that hide several cameras, and how many to tell apart by their pictures' looks.
