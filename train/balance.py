@@ -14,7 +14,7 @@ from scipy.cluster.vq import kmeans2
 
 from dermtriage.runtime.types import Floats, Pixels
 from dermtriage.train.checkpoint import Header
-from dermtriage.train.data import Images
+from dermtriage.train.data import Images, source_factors
 from dermtriage.train.recipe import Stage
 
 #: The part of a camera's class shares that is the pool's, so that no class is ever ruled out.
@@ -48,13 +48,13 @@ def balance(images: Images, header: Header) -> list[Balance]:
     usual = (_shares(parts, cameras) * possible).sum(1)
 
     def of(stage: Stage) -> Balance:
-        factors = {name.casefold(): factor for name, factor in stage.sources.items()}
-        further = np.array([factors.get(name, 1.0) for name in images.sources] or 1.0)
+        further = source_factors(stage.sources, images.sources)
         within = images.emphasis * further * (1 - loss.source_balance * usual)
         rates, drawn = parts @ draw_rates(header) * within, parts * within[:, None]
         pool = np.maximum(drawn.sum(0) / drawn.sum(), 1e-9)
         ratios = (1 - POOLED) * _shares(drawn, cameras) / pool + POOLED
-        return Balance(rates / rates.mean(), loss.source_bias * stage.source_bias * np.log(ratios))
+        bias = loss.source_bias * source_factors(stage.source_bias, images.sources)
+        return Balance(rates / rates.mean(), bias[:, None] * np.log(ratios))
 
     return [of(stage) for stage in header.recipe.stages]
 

@@ -114,10 +114,15 @@ def load_images(examples: Sequence[Example], header: Header) -> Images:
         loaded = pool.map(lambda example: prepare(example.path, preprocessing), examples)
         pixels = list(tqdm(loaded, "reading", len(examples), leave=False, disable=None))
     sources = [_source(example, header.recipe.loss.regroup) for example in examples]
-    factors = {name.casefold(): factor for name, factor in header.recipe.loss.sources.items()}
-    emphasis = np.array([factors.get(source, 1.0) for source in sources])
+    emphasis = source_factors(header.recipe.loss.sources, sources)
     labels, possible, _ = truth.interpret(examples, header.classes, header.malignant)
     return Images(pixels, labels, emphasis, sources, possible)
+
+
+def source_factors(factors: dict[str, float], sources: Sequence[str]) -> NDArray[np.float64]:
+    """Each image's factor, which is 1 unless its source is named. With no sources, a single 1."""
+    named = {name.casefold(): factor for name, factor in factors.items()}
+    return np.array([named.get(source, 1.0) for source in sources] or [1.0])
 
 
 def _source(example: Example, regroup: dict[str, str]) -> str:

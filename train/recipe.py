@@ -124,9 +124,9 @@ class Stage(Section, frozen=True):
     rate: tuple[Amount, Amount] = (1.0, 1.0)
     #: A factor on the augmentation's zoom. A small view can then be a crop, and keep its detail.
     zoom: Positive = 1.0
-    #: Further factors on `loss.sources`, and a factor on `loss.source_bias`.
+    #: For the named sources, further factors on `loss.sources` and on `loss.source_bias`.
     sources: dict[str, Positive] = {}
-    source_bias: Amount = 1.0
+    source_bias: dict[str, Amount] = {}
 
 
 class Recipe(Section, frozen=True):

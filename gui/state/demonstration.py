@@ -6,6 +6,7 @@ The model really assesses each picture. Everything else is invented.
 import time
 import zlib
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from pathlib import Path
@@ -28,6 +29,7 @@ from dermtriage.gui.state.workstation import Workstation
 from dermtriage.records import Clinic, Contact, Held, Mark, Patient, Records, Risks, Scale
 from dermtriage.records.model.entries import Action
 from dermtriage.runtime import Classifier
+from dermtriage.runtime.types import Pixels
 
 SCOPE = Source("camera", "Drawn lesions")
 _OLIVE, _BROWN = (214, 160, 138), (176, 122, 98)
@@ -176,7 +178,7 @@ class DrawnScope:
 
     def __init__(self, consultation: Consultation) -> None:
         self._consultation, self._count = consultation, 0
-        self._seen: tuple[Mole, MatLike] | None = None
+        self._seen: tuple[Mole, Future[Pixels]] | None = None
 
     def open(self, source: Source) -> tuple[Source, Device]:
         return (source, self) if source == SCOPE else open_source(source)
@@ -186,11 +188,15 @@ class DrawnScope:
         return True
 
     def retrieve(self) -> tuple[bool, MatLike]:
+        """Plain skin while a lesion is being drawn, since a camera that pauses counts as lost."""
         mole = self._mole()
         if self._seen is None or self._seen[0] != mole:
-            self._seen = mole, np.ascontiguousarray(drawn.draw(mole)[..., ::-1])
+            self._seen = mole, ThreadPoolExecutor(1).submit(drawn.draw, mole)
+        drawing, shape = self._seen[1], (drawn.HEIGHT, drawn.WIDTH, 3)
+        scene = drawing.result() if drawing.done() else np.full(shape, mole.skin, np.uint8)
         self._count += 1
-        frame = np.roll(self._seen[1], round(2 * np.sin(self._count / 5)), 1)
+        tremor = round(2 * np.sin(self._count / 5))
+        frame = np.roll(cv2.cvtColor(scene, cv2.COLOR_RGB2BGR), tremor, 1)
         frame[0, 0, 0] = self._count % 256  # No two frames of a sensor are the same.
         return True, frame
 

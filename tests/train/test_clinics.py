@@ -12,7 +12,7 @@ from dermtriage.train.augment import views
 from dermtriage.train.balance import balance, find_cameras
 from dermtriage.train.batches import Batches
 from dermtriage.train.checkpoint import LAST, Header, load_checkpoint
-from dermtriage.train.data import Images, describe
+from dermtriage.train.data import Images, describe, load_images
 from dermtriage.train.loss import Loss, Targets
 from dermtriage.train.networks import build_network
 from dermtriage.train.networks.light import relight
@@ -60,10 +60,18 @@ def test_the_offsets_give_away_a_cameras_shares_and_nothing_by_default():
 
 
 def test_a_stage_may_draw_a_source_more_often_and_give_less_away():
-    stages = "stages=[{epochs=1},{epochs=1,sources={A=3},source_bias=0}]"
+    stages = "stages=[{epochs=1},{epochs=1,sources={A=3},source_bias={A=0}}]"
     first, second = balance(two_cameras(), header(stages, "loss.source_bias=1"))
     assert (first.rates[0], second.rates[0], second.rates[-1]) == pytest.approx((1, 1.5, 0.5))
-    assert (first.offsets.any(), second.offsets.any()) == (True, False)
+    assert [each.any() for each in (first.offsets[0], *second.offsets[[0, -1]])] == [1, 0, 1]
+
+
+def test_a_sources_label_may_count_as_another_sources(spots):
+    examples = [dataclasses.replace(e, attributes={"source": "Mixed"}) for e in spots[1][:6]]
+    found = load_images(examples, header('loss.regroup={"mixed/nv"="B"}', "loss.sources={b=2}"))
+    expected = [("b", 2) if e.label == "NV" else ("mixed", 1) for e in examples]
+    assert list(zip(found.sources, found.emphasis, strict=True)) == expected
+    assert len(set(expected)) == 2
 
 
 def test_a_source_is_split_into_cameras_by_the_look_of_its_pictures():
