@@ -37,7 +37,8 @@ def _geometry(x: Tensor, size: int, settings: Augmentation, rng: np.random.Gener
     count = len(x)
     if (side := round(size * max(settings.zoom))) < x.shape[-1]:  # A warp alone would alias.
         x = functional.interpolate(x, side, mode="bilinear", antialias=True)
-    zoom = np.exp(rng.uniform(*np.log(sorted(settings.zoom)), count))
+    low, high = np.log(sorted(settings.zoom))
+    zoom = np.exp(rng.uniform(low, high, count))
     turn = rng.integers(4, size=count) + rng.uniform(-0.5, 0.5, count) * (rng.random(count) < 0.5)
     cos, sin, flip = np.cos(turn * np.pi / 2), np.sin(turn * np.pi / 2), rng.choice([-1, 1], count)
     right, down = 2 * settings.shift * rng.uniform(-1, 1, (2, count))
