@@ -83,8 +83,9 @@ class Batches(torch.utils.data.Dataset[tuple[Tensor, Tensor]]):
     def chosen(self, step: int) -> list[int]:
         batch, seed = self.recipe.optimizer.batch, self.recipe.seed
         first, shares = step % self._period * batch, self._shares[self.steps[step].stage]
-        places = (divmod(first + offset, len(shares)) for offset in range(batch))
-        return [_epoch(shares, seed, epoch)[place] for epoch, place in places]
+        places = [divmod(first + offset, len(shares)) for offset in range(batch)]
+        orders = {epoch: _epoch(shares, seed, epoch) for epoch in dict(places)}
+        return [orders[epoch][place] for epoch, place in places]
 
     def marked(self, step: int) -> Tensor:
         """The step's whole images, with their artefacts: the part that is left to the CPU."""
