@@ -8,14 +8,14 @@ from dermtriage.evaluation.labels import read_labels
 from dermtriage.evaluation.splits import apply_split, select
 
 
-def test_it_is_a_calibrated_late_densenet_under_30_mb(classifier):
+def test_it_is_a_calibrated_densenet_under_30_mb(classifier):
     metadata, bound = classifier.metadata, classifier.metadata.calibration.bound
     assert (metadata.architecture, metadata.placement, metadata.passes) == (
         "densenet169",
-        "late",
+        "last",
         10,
     )
-    assert (bound.sensitivity, bound.confidence, bound.lesions, bound.misses) == (0.95, 0.95, 98, 1)
+    assert (bound.sensitivity, bound.confidence, bound.lesions, bound.misses) == (0.95, 0.95, 277, 7)
     assert len(classifier.model.content) < 30e6
     kinds = {node.op_type for node in classifier.model.proto().graph.node}
     assert not [kind for kind in kinds if kind.startswith(("Dropout", "Random"))]
