@@ -6,6 +6,7 @@ import pytest
 from benchmarks.unfamiliar import KINDS
 from dermtriage.evaluation.labels import read_labels
 from dermtriage.evaluation.splits import apply_split, select
+from dermtriage.runtime.metadata import Bound
 
 
 def test_it_is_a_calibrated_densenet_under_30_mb(classifier):
@@ -15,7 +16,7 @@ def test_it_is_a_calibrated_densenet_under_30_mb(classifier):
         "last",
         10,
     )
-    assert (bound.sensitivity, bound.confidence, bound.lesions, bound.misses) == (0.95, 0.95, 277, 7)
+    assert bound == Bound(sensitivity=0.95, confidence=0.95, lesions=277, misses=7)
     assert len(classifier.model.content) < 30e6
     kinds = {node.op_type for node in classifier.model.proto().graph.node}
     assert not [kind for kind in kinds if kind.startswith(("Dropout", "Random"))]
