@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from dermtriage.export.graph import Graph
+from dermtriage.runtime.prepare.preprocess import compress
 from dermtriage.runtime.types import Floats, Pixels
-from dermtriage.train.artefacts import compress
 from dermtriage.train.augment import augment
 from dermtriage.train.recipe import Augmentation
 

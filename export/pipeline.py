@@ -24,7 +24,7 @@ from dermtriage.export.quantize import QuantizedGraph, fit_quantization
 from dermtriage.export.verify import verify
 from dermtriage.runtime import Classifier, InputError, ModelError
 from dermtriage.runtime.classifier import MAX_PASSES
-from dermtriage.runtime.metadata import Metadata, Preprocessing, Reference, Site
+from dermtriage.runtime.metadata import Metadata, Reference, Site
 from dermtriage.runtime.model import Model, seal
 from dermtriage.runtime.prepare.guards import FITTED
 from dermtriage.runtime.prepare.preprocess import prepare
@@ -145,7 +145,7 @@ def _describe(header: Header, sites: tuple[Site, ...], passes: int, seed: int) -
         names={name: names[name] for name in header.classes if name in names},
         malignant=header.malignant,
         critical=header.critical,
-        preprocessing=Preprocessing(size=spec.size, resize=spec.resize),
+        preprocessing=spec.preprocessing,
         guards=FITTED,
         sites=sites,
         passes=passes if sites else 1,

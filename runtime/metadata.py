@@ -19,6 +19,8 @@ class Preprocessing(Struct, frozen=True):
     size: Count = 224
     aspect: Positive = 4 / 3
     resize: Literal["area", "bicubic"] = "area"
+    #: If not 0, it then loses what a JPEG of this quality would, as the training images did.
+    jpeg: Annotated[int, Meta(ge=0, le=100)] = 0
 
 
 class Site(Struct, frozen=True):
@@ -100,7 +102,8 @@ class Metadata(Struct, frozen=True, kw_only=True):
     @property
     def oldest_format(self) -> int:
         """The first version of the format whose readers heed all that this document says."""
-        return 1 if self.guards.lesion is None and self.reference.photograph is None else 2
+        unguarded = self.guards.lesion is None and self.reference.photograph is None
+        return 1 if unguarded and not self.preprocessing.jpeg else 2
 
     def full_name(self, label: str) -> str:
         return self.names.get(label, label)

@@ -5,6 +5,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from dermtriage.runtime.prepare.preprocess import compress
 from dermtriage.runtime.types import Pixels
 from dermtriage.train.recipe import Augmentation
 
@@ -16,12 +17,6 @@ def add_artefacts(image: Pixels, settings: Augmentation, rng: np.random.Generato
         if rng.random() < chance:
             image = artefact(image, rng)
     return image
-
-
-def compress(image: Pixels, quality: int) -> Pixels:
-    """The image as a JPEG file would keep it."""
-    _, encoded = cv2.imencode(".jpg", image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])
-    return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB), np.uint8)
 
 
 def _hair(image: Pixels, rng: np.random.Generator) -> Pixels:

@@ -15,7 +15,6 @@ from dermtriage.evaluation import truth
 from dermtriage.evaluation.labels import Example
 from dermtriage.evaluation.splits import TEST, check_split, make_split, select
 from dermtriage.runtime.errors import InputError
-from dermtriage.runtime.metadata import Preprocessing
 from dermtriage.runtime.prepare.preprocess import prepare
 from dermtriage.runtime.types import Pixels
 from dermtriage.train.checkpoint import Header
@@ -72,9 +71,10 @@ def digest(examples: Sequence[Example]) -> str:
 
 def describe(recipe: Recipe, examples: Sequence[Example], start: Header | None) -> Header:
     """The header of a new run. It keeps the classes of its starting model if they fit the data."""
-    if start and recipe.network.constancy is None:
-        network = replace(recipe.network, constancy=start.recipe.network.constancy)
-        recipe = replace(recipe, network=network)
+    if start:
+        unset = [key for key in ("constancy", "jpeg") if getattr(recipe.network, key) is None]
+        inherited = {key: getattr(start.recipe.network, key) for key in unset}
+        recipe = replace(recipe, network=replace(recipe.network, **inherited))
     if start and not recipe.data.names:
         recipe = replace(recipe, data=replace(recipe.data, names=start.recipe.data.names))
     if recipe.data.classes:
@@ -108,8 +108,7 @@ def describe(recipe: Recipe, examples: Sequence[Example], start: Header | None) 
 
 def load_images(examples: Sequence[Example], header: Header) -> Images:
     """Each dermoscopic image, exactly as `runtime` would serve it."""
-    spec, examples = header.recipe.network, lesions(examples)
-    preprocessing = Preprocessing(size=spec.size, resize=spec.resize)
+    preprocessing, examples = header.recipe.network.preprocessing, lesions(examples)
     with ThreadPoolExecutor(4) as pool:
         loaded = pool.map(lambda example: prepare(example.path, preprocessing), examples)
         pixels = list(tqdm(loaded, "reading", len(examples), leave=False, disable=None))

@@ -78,5 +78,5 @@ def _digest(header: Header) -> str:
     recipe, loss, network = header.recipe, header.recipe.loss, header.recipe.network
     images = (header.data, header.classes, recipe.data.validation, recipe.data.watched)
     draws = (loss.balance, loss.emphasis, loss.sources, loss.cameras, loss.source_balance)
-    views = (recipe.seed, recipe.optimizer.batch, recipe.augmentation, network.size, network.resize)
+    views = (recipe.seed, recipe.optimizer.batch, recipe.augmentation, network.preprocessing)
     return hashlib.sha256(msgspec.json.encode((loss.teacher, images, draws, views))).hexdigest()

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from dermtriage.runtime.errors import InputError
+from dermtriage.runtime.metadata import Preprocessing
 
 Count = Annotated[int, Meta(ge=1)]
 Amount = Annotated[float, Meta(ge=0)]
@@ -33,11 +34,18 @@ class Network(Section, frozen=True):
     frozen: tuple[str, ...] = ()
     size: Size = 224
     resize: Literal["area", "bicubic"] = "area"
+    #: For training images that are JPEG copies at `size`: their quality. Larger pictures are then
+    #: given the same loss, in training and in use. 0: none. Unset: as the starting model does.
+    jpeg: Annotated[int, Meta(ge=0, le=100)] | None = None
     #: Whether the network first scales each picture's colours to one light (`networks/light.py`).
     #: Unset: as the starting model does.
     constancy: bool | None = None
     #: For `earlier`: each layer of a DenseNet's last block is first pruned to this many units.
     bottleneck: Count | None = None
+
+    @property
+    def preprocessing(self) -> Preprocessing:
+        return Preprocessing(size=self.size, resize=self.resize, jpeg=self.jpeg or 0)
 
 
 class Data(Section, frozen=True):

@@ -4,6 +4,7 @@
 
 #include "field.hpp"
 #include "guards.hpp"
+#include "jpeg.hpp"
 #include "model.hpp"
 #include "rule.hpp"
 
@@ -13,6 +14,7 @@ static nlohmann::json assess(Model& model, const Picture& frame) {
   const int size = preprocessing.at("size");
   Picture input = frame;
   bool too_small = false;
+  int jpeg = 0;
   if (frame.width != size || frame.height != size) {
     if (preprocessing.at("resize") != "area")
       throw std::runtime_error("this model's resize is not `area`: pass its input itself");
@@ -21,8 +23,10 @@ static nlohmann::json assess(Model& model, const Picture& frame) {
     too_small = std::min(field.width, field.height) < guards.at("min_side");
     input = squash(field, size);
     if (field.height > same_shape * field.width) input = turn(input);
+    jpeg = preprocessing.value("jpeg", 0);
   }
-  auto answer = decide(model.run(input), inspect(input, too_small, guards), model.metadata);
+  const auto outputs = model.run(jpeg ? compressed(input, jpeg) : input);
+  auto answer = decide(outputs, inspect(input, too_small, guards), model.metadata);
   answer["model_id"] = model.id;
   return answer;
 }

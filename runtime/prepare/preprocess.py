@@ -37,20 +37,27 @@ class View:
 
 def prepare(source: ImageSource, preprocessing: Preprocessing) -> Pixels:
     """The model's input, (size, size, 3)."""
-    return _serve(source, preprocessing).pixels
+    return _serve(source, preprocessing).input(preprocessing.jpeg)
 
 
 def inspect(source: ImageSource, preprocessing: Preprocessing, guards: Guards) -> View:
     """The model's input, where it came from, and the guards' findings."""
-    pixels, field, turned, side = _serve(source, preprocessing)
-    quality = measure(pixels)
+    served = _serve(source, preprocessing)
+    pixels, field, turned, side = served
+    quality, given = measure(pixels), served.input(preprocessing.jpeg)
     too_small = side is not None and side < guards.min_side
     if guards.lesion is not None:
         found, framing = judge(pixels, quality, guards, guards.lesion, too_small)
-        return View(pixels, field, found, framing, quality.sharpness, turned, framing)
+        return View(given, field, found, framing, quality.sharpness, turned, framing)
     found = faults(quality, guards, too_small)
     hints = ("lesion_off_frame",) if not found and runs_off(pixels) else ()
-    return View(pixels, field, found, hints, quality.sharpness, turned)
+    return View(given, field, found, hints, quality.sharpness, turned)
+
+
+def compress(image: Pixels, quality: int) -> Pixels:
+    """The image as a JPEG file would keep it."""
+    _, encoded = cv2.imencode(".jpg", image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])
+    return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB), np.uint8)
 
 
 class _Served(NamedTuple):
@@ -59,6 +66,9 @@ class _Served(NamedTuple):
     turned: bool = False
     #: The field's shorter side in the stored picture, unless that was the model's input already.
     side: int | None = None
+
+    def input(self, jpeg: int) -> Pixels:
+        return compress(self.pixels, jpeg) if jpeg and self.side else self.pixels
 
 
 def _serve(source: ImageSource, preprocessing: Preprocessing) -> _Served:

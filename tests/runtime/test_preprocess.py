@@ -157,6 +157,16 @@ def test_any_shape_gives_an_input(height, width, level, speck):
     assert view.faults
 
 
+@pytest.mark.parametrize("turns", [0, -1])
+def test_a_model_that_learnt_from_jpeg_copies_gets_a_frame_as_its_copy(turns):
+    preprocessing, picture = Preprocessing(jpeg=95), np.rot90(FRAME, turns)
+    copy = prepare(saved(SQUASHED, "JPEG", quality=95), preprocessing)
+    view = inspect(picture, preprocessing, Guards())
+    assert gap(copy, SQUASHED) > 0
+    assert gap(view.pixels, copy) == gap(prepare(picture, preprocessing), copy) == 0
+    assert view.sharpness == look(picture).sharpness
+
+
 @pytest.mark.parametrize("preprocessing", [Preprocessing(32), Preprocessing(299, 1, "bicubic")])
 def test_other_models_sizes(preprocessing):
     view = inspect(FRAME, preprocessing, Guards())
