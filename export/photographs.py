@@ -9,7 +9,8 @@ from dermtriage.export.graph import Graph
 from dermtriage.runtime.types import Floats
 
 #: The fewest photographs to learn from, and the ridge on the standardised features' weights.
-FEWEST, RIDGE = 10, 0.02
+#: A weaker one finds more of its own set's photographs, and mistakes other clinics' dermoscopy.
+FEWEST, RIDGE = 10, 0.2
 
 
 @dataclass(frozen=True)
