@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 from benchmarks.unfamiliar import KINDS
-from dermtriage.evaluation.labels import read_labels
+from dermtriage.evaluation.labels import image_id, read_labels
+from dermtriage.evaluation.overlap import read_trained_on
 from dermtriage.evaluation.splits import apply_split, select
 from dermtriage.runtime.metadata import Bound
+from dermtriage.runtime.model import load_model
 
 
 def test_it_is_a_calibrated_densenet_under_30_mb(classifier):
@@ -62,3 +64,18 @@ def test_another_clinics_melanomas_are_not_accepted_and_few_pictures_are_sent_ba
 def test_photographs_taken_with_no_dermatoscope_are_rarely_accepted(classifier, data):
     statuses = [classifier.assess(e.path).status for e in read_labels(data / "photographs")]
     assert statuses.count("accept") <= 0.05 * len(statuses)
+
+
+def test_the_int8_file_is_the_same_network_with_thresholds_of_its_own(classifier):
+    full, int8 = classifier.metadata, load_model("int8").metadata
+    assert (int8.precision, int8.training) == ("int8", full.training)
+    assert int8.calibration.bound == full.calibration.bound
+    assert int8.calibration.critical_threshold != full.calibration.critical_threshold
+
+
+def test_the_list_of_training_images_is_this_models_and_holds_no_test_image(classifier, data):
+    listed, folder = read_trained_on(), data / "ham10000"
+    examples = apply_split(read_labels(folder / "HAM10000_metadata.csv"), folder / "split.csv")
+    assert listed.model_id == classifier.model.id
+    for split, use in (("test", None), ("fold0", "calibration"), ("fold1", "train")):
+        assert {listed.uses.get(image_id(e.path.name)) for e in select(examples, [split])} == {use}
