@@ -77,8 +77,10 @@ def test_each_network_trains_exports_predicts_and_comes_back(
 
 def test_a_model_that_relights_and_samples_fewer_sites_than_it_trained_with(spots, tmp_path):
     changes = ("network.placement=late", "network.sampled=head", "network.constancy=true")
-    model = export_model(trained(spots, tmp_path, *changes), spots[1], passes=2)
+    checkpoint = trained(spots, tmp_path, *changes, "network.jpeg=95")
+    model = export_model(checkpoint, spots[1], passes=2)
     assert [each.name for each in model.proto().graph.input] == ["image", "mask_hidden"]
+    assert model.metadata.preprocessing.jpeg == 95
     pixels = prepare(spots[1][0].path, model.metadata.preprocessing) // 4
     with Classifier(model, "cpu") as classifier:
         dim, tinted = (classifier.run(pixels * np.uint8(gains)) for gains in (2, [4, 3, 2]))
