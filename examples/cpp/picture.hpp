@@ -86,12 +86,15 @@ inline Picture squash(const Picture& from, int side) {
   };
   // OpenCV rounds a tie upwards when it halves a picture, and otherwise to even.
   const bool halving = width == 2 * side && height == 2 * side;
+  // It sums row by row in single precision, which decides the levels that lie near a tie.
   return paint(side, side, [&](int x, int y, int channel) {
-    double sum = 0;
-    for (int64_t v = y * height / side; v * side < (y + 1) * height; ++v)
+    float mean = 0;
+    for (int64_t v = y * height / side; v * side < (y + 1) * height; ++v) {
+      float row = 0;
       for (int64_t u = x * width / side; u * side < (x + 1) * width; ++u)
-        sum += from.at(u, v, channel) * overlap(u, x, width) * overlap(v, y, height);
-    const double mean = sum / (width * height);
+        row += from.at(u, v, channel) * (1.0f * overlap(u, x, width) / width);
+      mean += row * (1.0f * overlap(v, y, height) / height);
+    }
     return halving ? std::round(mean) : std::nearbyint(mean);
   });
 }
