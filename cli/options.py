@@ -69,6 +69,16 @@ def add_keep_scores(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_source_confidence(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--source-confidence",
+        type=float,
+        default=0.8,
+        metavar="CONFIDENCE",
+        help="that the sensitivity also holds in each large source; 0 for none (default: 0.8)",
+    )
+
+
 def read_examples(arguments: argparse.Namespace) -> "list[Example]":
     """The labelled sets that `add_labels` asked for, as one."""
     from dermtriage.evaluation.sets import read_meanings, read_sets

@@ -58,9 +58,12 @@ def export_model(
     seed: int = 0,
     images: int = 1500,
     backend: str = "cpu",
+    options: calibration.Options = calibration.DEFAULTS,
 ) -> Model:
     """Fit the feature distance on up to `images` training images, and the rest on validation."""
-    *_, model = export_models(checkpoint, examples, precision, passes, seed, images, backend)
+    *_, model = export_models(
+        checkpoint, examples, precision, passes, seed, images, backend, options
+    )
     return model
 
 
@@ -72,6 +75,7 @@ def export_models(
     seed: int = 0,
     images: int = 1500,
     backend: str = "cpu",
+    options: calibration.Options = calibration.DEFAULTS,
 ) -> Iterator[Model]:
     """The FP16 model, and after it, if that is the `precision`, the INT8 one that is held to it."""
     header, spec, data = (
@@ -107,13 +111,14 @@ def export_models(
     fitted = _fit_features(network, metadata, header.recipe.augmentation, pixels, photographs)
     model = _build(Graph(network, sites), metadata, *fitted)
     verify(model, network, pixels[:3])
-    model, scores = _calibrate(model, validation, backend if precision == "fp16" else "cpu", own)
+    runs_on = backend if precision == "fp16" else "cpu"
+    model, scores = _calibrate(model, validation, runs_on, options, own)
     yield model
     if precision == "int8":
         full = scores, model.metadata
         graph = QuantizedGraph(network, sites, fit_quantization(network, metadata, pixels))
         model = _build(graph, replace(metadata, precision="int8"), *fitted)
-        model, scores = _calibrate(model, validation, backend, own)
+        model, scores = _calibrate(model, validation, backend, options, own)
         found = fidelity(full, (scores, model.metadata))
         if not found.acceptable:
             raise ModelError(f"INT8 is not faithful enough, with {found}; it was not written")
@@ -193,13 +198,18 @@ def _build(
 
 
 def _calibrate(
-    model: Model, validation: Sequence[Example], backend: str, promise: bool
+    model: Model,
+    validation: Sequence[Example],
+    backend: str,
+    options: calibration.Options,
+    promise: bool,
 ) -> tuple[Model, Scores]:
     metadata = model.metadata
     with Classifier(model, backend, policy="entropy") as classifier:
         scores = score(classifier, validation, "calibrating")
     try:
-        fitted = calibration.fit_sensitivity(scores, metadata, SENSITIVITY, CONFIDENCE).calibration
+        point = calibration.fit_sensitivity(scores, metadata, SENSITIVITY, CONFIDENCE, options)
+        fitted = point.calibration
     except InputError as error:
         log.warning("The policy `safe` accepts nothing until `calibrate` is run: %s.", error)
         fitted = calibration.fit_uncertainty(scores, metadata=metadata)

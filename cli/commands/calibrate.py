@@ -16,6 +16,7 @@ from dermtriage.cli.options import (
     add_keep_scores,
     add_labels,
     add_model,
+    add_source_confidence,
     read_examples,
 )
 from dermtriage.runtime import Classifier, InputError
@@ -42,13 +43,7 @@ def register(commands: Commands) -> None:
         "--refer-share", type=float, metavar="SHARE", help="or refer at most this share of images"
     )
     parser.add_argument("--confidence", type=float, default=0.95, help="default: 0.95")
-    parser.add_argument(
-        "--source-confidence",
-        type=float,
-        default=0.8,
-        metavar="CONFIDENCE",
-        help="that the sensitivity also holds in each large source; 0 for none (default: 0.8)",
-    )
+    add_source_confidence(parser)
     parser.add_argument(
         "--unfamiliar",
         type=float,

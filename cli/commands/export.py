@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from dermtriage.cli.options import Commands, add_label_options, read_examples
+from dermtriage.cli.options import Commands, add_label_options, add_source_confidence, read_examples
 from dermtriage.runtime import InputError
 from dermtriage.runtime.extras import requires
 from dermtriage.runtime.files import write_atomically
@@ -23,6 +23,7 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--also-fp16", type=Path, metavar="FILE", help="with int8, keep the FP16 model too"
     )
+    add_source_confidence(parser)
     data = parser.add_argument_group("the labelled sets, if not the run's own")
     data.add_argument("--labels", type=Path, nargs="+")
     add_label_options(data)
@@ -31,11 +32,13 @@ def register(commands: Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     with requires("train"):
+        from dermtriage.evaluation.calibration import Options
         from dermtriage.export.pipeline import export_models
         from dermtriage.train.checkpoint import EXAMPLES
         from dermtriage.train.data import digest, with_splits
         from dermtriage.train.start import load_weights
 
+    options = Options(arguments.source_confidence)
     paths = {"fp16": arguments.also_fp16, arguments.precision: arguments.out}
     if taken := [path for path in paths.values() if path and path.exists()]:
         raise InputError(f"{taken[0]} exists; a model goes in a new file")
@@ -51,10 +54,10 @@ def run(arguments: argparse.Namespace) -> None:
             "the labels have no splits, and drawing them would calibrate on images that may have "
             f"been trained on: give the run's --split-file, or its {EXAMPLES} as --labels"
         )
-    options = {
+    settings = {
         name: getattr(arguments, name) for name in ("precision", "passes", "seed", "backend")
     }
-    for model in export_models(checkpoint, examples, **options):
+    for model in export_models(checkpoint, examples, **settings, options=options):
         if path := paths[model.metadata.precision]:
             write_atomically(path, model.content)
             print(f"Wrote {path}: model {model.id}, {len(model.content) / 1e6:.1f} MB.")

@@ -52,6 +52,27 @@ def test_export_refuses_to_draw_a_split_that_was_not_the_runs(command, tmp_path)
     assert (status, "give the run's --split-file" in err) == (1, True)
 
 
+def test_export_holds_a_large_source_to_the_confidence_that_is_asked(
+    command, tmp_path, monkeypatch
+):
+    # Of four melanomas, the pool's bound then lets one be missed, and 99.9% confidence none.
+    monkeypatch.setattr("dermtriage.export.pipeline.SENSITIVITY", 0.1)
+    monkeypatch.setattr("dermtriage.evaluation.calibration.SOURCE_CRITICAL", 2)
+    numbered = enumerate(write_set(tmp_path))
+    examples = [replace(e, attributes={"source": "ab"[index % 2]}) for index, e in numbered]
+    write_labels(tmp_path / "clinic.csv", examples)
+    assert command("train", labels="clinic.csv")[0] == 0
+
+    def threshold(confidence):
+        out = f"{confidence}.onnx"
+        assert command("export", "run", "--out", out, "--source-confidence", confidence)[0] == 0
+        return load_model(out).metadata.calibration.critical_threshold
+
+    assert threshold(0.999) < threshold(0)
+    status, _, err = command("export", "run", "--out", "m.onnx", "--source-confidence", 0.3)
+    assert (status, "between 0.5 and 1" in err) == (1, True)
+
+
 def test_a_missing_image_is_named_before_training_starts(command, tmp_path):
     write_set(tmp_path)[5].path.unlink()
     status, _, err = command("train", labels="labels.csv")
