@@ -29,7 +29,8 @@ class Network(Section, frozen=True):
     sampled: str | None = None
     rate: Annotated[float, Meta(ge=0, lt=1)] = 0.2
     #: `imagenet`, `random`, `bundled`, or the path of a model file, checkpoint or run.
-    start: str = "imagenet"
+    #: A list of them, all from one line of training, starts from the mean of their weights.
+    start: str | Annotated[tuple[str, ...], Meta(min_length=1)] = "imagenet"
     #: Parts of the encoder, by their names in timm (`blocks.0`), that keep their starting weights.
     frozen: tuple[str, ...] = ()
     size: Size = 224

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from dermtriage.runtime.errors import InputError, ModelError
 from dermtriage.runtime.model import load_model
+from dermtriage.train.average import mean_weights
 from dermtriage.train.checkpoint import Checkpoint, Header, load_checkpoint
 from dermtriage.train.data import Images
 from dermtriage.train.earlier import start as earlier
@@ -21,6 +22,8 @@ def load_weights(name: str | Path) -> Checkpoint:
 
 def load_start(recipe: Recipe) -> Checkpoint | None:
     start = recipe.network.start
+    if isinstance(start, tuple):
+        return mean_weights([load_weights(name) for name in start])
     return None if start in ("imagenet", "random") else load_weights(start)
 
 

@@ -134,6 +134,26 @@ def test_the_bundled_model_can_be_trained_further(run, tmp_path):
     assert 0 < (before["hidden.weight"] - after["hidden.weight"]).abs().max() < 0.01
 
 
+def test_a_run_may_start_from_the_mean_of_several(run, tmp_path):
+    run("a")
+    run("b", f"network.start={tmp_path / 'a'}", "seed=1")
+    both = json.dumps([str(tmp_path / name) for name in "ab"])
+    run("c", f"network.start={both}", "stages=[{epochs=1,size=32,rate=[0,0]}]")
+    a, b, c = (load_weights(tmp_path / name).weights["hidden.weight"] for name in "abc")
+    assert not torch.equal(a, b)
+    assert torch.allclose(c, (a + b) / 2)
+
+
+@pytest.mark.parametrize(
+    "change", ["network.constancy=true", 'data.classes={MEL=["MEL"],other=["NV","BKL"]}']
+)
+def test_networks_of_different_kinds_have_no_mean(run, tmp_path, change):
+    run("a")
+    run("b", change)
+    with pytest.raises(InputError, match="same layers, classes and constancy"):
+        run("c", f"network.start={json.dumps([str(tmp_path / name) for name in 'ab'])}")
+
+
 class Payload:
     def __init__(self, path):
         self.path = path
