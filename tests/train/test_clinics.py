@@ -178,7 +178,9 @@ def test_kept_lessons_teach_as_the_teacher_did_once_it_is_gone(spots, tmp_path):
         run(spots, tmp_path / "other", *taught, "seed=2")
 
 
-@pytest.mark.parametrize("architecture", ["convnext_tiny", "convnext_base", "dinov2_base"])
+@pytest.mark.parametrize(
+    "architecture", ["convnext_tiny", "convnext_base", "dinov2_small", "dinov2_base"]
+)
 def test_a_teacher_takes_any_size_of_view(architecture):
     with torch.device("meta"):
         network = build_network(architecture, 7, "head", 0.1)

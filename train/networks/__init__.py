@@ -5,7 +5,13 @@ from dermtriage.train.networks.base import BayesianNetwork
 from dermtriage.train.networks.densenet import DenseNet121, DenseNet169
 from dermtriage.train.networks.efficientnet import EfficientNetB0
 from dermtriage.train.networks.resnet import ResNet16, ResNet50
-from dermtriage.train.networks.teachers import ConvNeXtBase, ConvNeXtTiny, DinoV2Base, Teacher
+from dermtriage.train.networks.teachers import (
+    ConvNeXtBase,
+    ConvNeXtTiny,
+    DinoV2Base,
+    DinoV2Small,
+    Teacher,
+)
 from dermtriage.train.networks.vgg import VGG16
 
 __all__ = ["ARCHITECTURES", "BayesianNetwork", "build_network", "dropout_rates"]
@@ -19,6 +25,7 @@ ARCHITECTURES: dict[str, type[DenseNet169 | ResNet50 | VGG16 | EfficientNetB0 | 
     "efficientnet_b0": EfficientNetB0,
     "convnext_tiny": ConvNeXtTiny,
     "convnext_base": ConvNeXtBase,
+    "dinov2_small": DinoV2Small,
     "dinov2_base": DinoV2Base,
 }
 

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import timm
-from torch import Tensor
+from torch import Tensor, nn
 
 from dermtriage.train.networks.base import BayesianNetwork, Masks
 
 
 class Teacher(BayesianNetwork):
     placements: ClassVar = {"head": ("hidden",)}
-    options: ClassVar[dict[str, bool]] = {}
+    options: ClassVar[dict[str, float]] = {}
 
     def __init__(self, classes: int, rates: Mapping[str, float], pretrained: bool = False) -> None:
         encoder = timm.create_model(self.imagenet, pretrained, num_classes=0, **self.options)
@@ -34,3 +34,20 @@ class ConvNeXtBase(Teacher):
 class DinoV2Base(Teacher):
     imagenet = "vit_base_patch14_dinov2.lvd142m"
     options: ClassVar = {"dynamic_img_size": True, "dynamic_img_pad": True}
+
+
+class DinoV2Small(Teacher):
+    """For a CPU. In training it sees a random part of each view's patches (Li et al., 2023)."""
+
+    imagenet = "vit_small_patch14_dinov2.lvd142m"
+    options: ClassVar = {**DinoV2Base.options, "patch_drop_rate": 0.35}
+
+    def __init__(self, classes: int, rates: Mapping[str, float], pretrained: bool = False) -> None:
+        super().__init__(classes, rates, pretrained)
+        # A random classifier's first gradients would spoil the pretrained features.
+        nn.init.zeros_(self.classifier.weight)
+        # If these learnt, gradients would have to be worked out through the frozen blocks.
+        for embedding in (self.encoder.pos_embed, self.encoder.cls_token):
+            embedding.requires_grad_(False)
+        for block in self.encoder.blocks:  # On a CPU, the fused kernel is the slower.
+            block.attn.fused_attn = False
