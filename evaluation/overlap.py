@@ -70,6 +70,7 @@ def _kinship(model: Model, listed_id: str) -> str | None:
         return None
     if training.get("data") and training["data"] == bundled.metadata.training.get("data"):
         return "the bundled model, whose training images it shares,"
-    if training.get("recipe", {}).get("network", {}).get("start") == "bundled":
+    start = training.get("recipe", {}).get("network", {}).get("start", ())
+    if "bundled" in ([start] if isinstance(start, str) else start):
         return "the bundled model, from which its training started,"
     return None

@@ -38,6 +38,7 @@ def test_the_list_holds_ids_alone_and_has_a_version(listed):
         ({"training": {"data": "abc"}}, "it was"),
         ({"training": {"data": "abc"}, "seed": 1}, "images it shares, was"),
         ({"training": {"recipe": {"network": {"start": "bundled"}}}}, "training started, was"),
+        ({"training": {"recipe": {"network": {"start": ["a", "bundled"]}}}}, "started, was"),
     ],
 )
 def test_the_bundled_model_and_its_offspring_are_warned_of(changes, kin):
