@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from dermtriage.gui.state.viewfinder import WINDOW
 from tests.gui.rig import blurred, lesion, save, stream, video
 
 
@@ -61,7 +62,7 @@ def test_the_sharpest_recent_frame_is_captured(launch, tmp_path):
     sharp = lesion("NV")
     ui = launch(video(tmp_path / "scope.avi", [blurred(sharp), sharp, blurred(sharp)], 10))
     finder = ui.workstation.acquisition.viewfinder
-    ui.until(lambda: len(finder.candidates(time.monotonic() - 0.4)) >= 4)
+    ui.until(lambda: len(finder.candidates(time.monotonic() - WINDOW)) >= 4)
     ui.capture()
     assert ui.screen.picture.exhibit.picture.pixels[:40].std((0, 1)).min() > 5
 
